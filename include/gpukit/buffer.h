@@ -1,0 +1,154 @@
+/**
+ * @file
+ * Buffers: memory that a device can use, and how long it lives.
+ */
+#ifndef GPUKIT_BUFFER_H
+#define GPUKIT_BUFFER_H
+
+#include <gpukit/status.h>
+
+GPUKIT_BEGIN_DECLS
+
+/** Where a buffer's bytes are: a `GPUKIT_MEMORY_` value. */
+typedef uint32_t gpukit_memory;
+
+/** Values of gpukit_memory. */
+enum gpukit_memory_value {
+  GPUKIT_MEMORY_DEVICE = 0,     /**< On the device, from a cache and the driver's pool. */
+  GPUKIT_MEMORY_UNPOOLED = 1,   /**< On the device, as an allocation of its own: for IPC. */
+  GPUKIT_MEMORY_PINNED = 2,     /**< Page-locked on the host, from a cache. */
+  GPUKIT_MEMORY_MANAGED = 3,    /**< Moves between host and device on demand. */
+  GPUKIT_MEMORY_REGISTERED = 4, /**< Made by gpukit_buffer_register(). */
+  GPUKIT_MEMORY_BORROWED = 5,   /**< Made by gpukit_buffer_borrow(). */
+  GPUKIT_MEMORY_GLOBAL = 6      /**< Made by gpukit_module_get_global(). */
+};
+
+/** Options of gpukit_buffer_create(). */
+typedef struct gpukit_buffer_options {
+  uint32_t struct_size; /**< Set by the caller. */
+  gpukit_memory memory; /**< Device, unpooled, pinned or managed. */
+  /**
+   * If set, device memory may be reused while earlier work on this stream still uses it. The buffer
+   * is then valid in this stream's order, and other streams must first wait for an event on it.
+   */
+  gpukit_stream stream;
+  const char* name; /**< Shown in messages; copied. */
+} gpukit_buffer_options;
+
+/** Told, on a library thread, that gpukit and the device are finished with some memory. */
+typedef void (*gpukit_release_callback)(void* user_data);
+
+/** Options for memory that the caller owns. */
+typedef struct gpukit_borrow_options {
+  uint32_t struct_size; /**< Set by the caller. */
+  uint32_t reserved;    /**< Zero. */
+  /**
+   * Called once, after the last use; never if the call fails. Without it, the destroy that lets
+   * go of the memory last (the buffer's, a view's or a graph's) waits for the last use.
+   */
+  gpukit_release_callback release;
+  void* user_data; /**< Passed to `release`. */
+} gpukit_borrow_options;
+
+/** The fixed facts of a buffer. */
+typedef struct gpukit_buffer_info {
+  uint32_t struct_size; /**< Set by the caller. */
+  gpukit_memory memory; /**< A view has its parent's. */
+  uint64_t size;        /**< In bytes. */
+  /**
+   * Where the host can read and write it, or NULL. Such access is not ordered with queued work.
+   * For an address to give to device code, use gpukit_buffer_get_address().
+   */
+  void* host_pointer;
+} gpukit_buffer_info;
+
+/**
+ * Allocates `size` bytes with unspecified contents, aligned to 256 bytes; 0 is allowed. The buffer
+ * is valid on every stream unless the options name one. Blocks only if memory is short: it then
+ * finishes pending releases, trims and tries again.
+ * @return GPUKIT_OK, GPUKIT_ERROR_OUT_OF_MEMORY or GPUKIT_ERROR_UNSUPPORTED.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_create(gpukit_context context, uint64_t size,
+                                              const gpukit_buffer_options* options,
+                                              gpukit_buffer* buffer);
+
+/**
+ * Page-locks the caller's host memory, so that kernels and asynchronous copies can use it. The
+ * caller keeps it valid as gpukit_borrow_options describes. Blocks while the pages are locked.
+ * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if it is registered already;
+ *   GPUKIT_ERROR_UNSUPPORTED.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_register(gpukit_context context, void* host, uint64_t size,
+                                                const gpukit_borrow_options* options,
+                                                gpukit_buffer* buffer);
+
+/**
+ * Wraps another library's memory without owning it. `native` is a device address, or a `cl_mem`.
+ * The caller keeps it valid as gpukit_borrow_options describes. Its address is known outside, so
+ * it is tracked as gpukit_buffer_get_address() describes. Does not block.
+ * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the device cannot use that range.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_borrow(gpukit_context context, uint64_t native,
+                                              uint64_t size, const gpukit_borrow_options* options,
+                                              gpukit_buffer* buffer);
+
+/**
+ * Creates a buffer over a range of another, whose memory it keeps alive. Does not block.
+ * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the range is out of bounds.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_create_view(gpukit_buffer buffer, uint64_t offset,
+                                                   uint64_t size, gpukit_buffer* view);
+
+/**
+ * Gives up the handle; NULL is ignored. The memory is reused only after the work that uses it.
+ * Does not block, except as gpukit_borrow_options describes.
+ * @return GPUKIT_OK or GPUKIT_ERROR_INVALID_HANDLE.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_destroy(gpukit_buffer buffer);
+
+/**
+ * Fills `info`. Does not block.
+ * @return GPUKIT_OK.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_get_info(gpukit_buffer buffer, gpukit_buffer_info* info);
+
+/**
+ * Gets a new handle to the buffer's context, which the caller destroys. Does not block.
+ * @return GPUKIT_OK.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_get_context(gpukit_buffer buffer, gpukit_context* context);
+
+/**
+ * Gets the device address, for a struct or another library; the buffer still owns the memory.
+ * Since gpukit cannot see such uses, the buffer from now on counts as used by every stream that
+ * gpukit knows in its context. Does not block.
+ * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_get_address(gpukit_buffer buffer, uint64_t* address);
+
+/**
+ * Gets the device address, and leaves it to the caller to declare each use with
+ * gpukit_buffer_mark_used(). Does not block.
+ * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_get_untracked_address(gpukit_buffer buffer,
+                                                             uint64_t* address);
+
+/**
+ * Declares that the work queued on `stream` so far uses the buffer. During a capture, the graph
+ * keeps the buffer alive. Borrow a foreign stream to name it here. Does not block.
+ * @return GPUKIT_OK.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_mark_used(gpukit_buffer buffer, gpukit_stream stream);
+
+/**
+ * Gets the `CUdeviceptr` or `cl_mem` that holds the buffer, and the buffer's offset in it. It is
+ * tracked as gpukit_buffer_get_address() describes. Does not block.
+ * @return GPUKIT_OK.
+ */
+GPUKIT_API gpukit_status gpukit_buffer_get_native(gpukit_buffer buffer, uint64_t* native,
+                                                  uint64_t* offset);
+
+GPUKIT_END_DECLS
+
+#endif

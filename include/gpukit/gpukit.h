@@ -1,0 +1,40 @@
+/**
+ * @file
+ * The whole C API of gpukit.
+ *
+ * These rules hold for every function, so the comments do not repeat them.
+ *
+ * - **Threads.** Any call may be made on any thread, even a destroy that races a use. No call
+ *   changes the thread's current CUDA context, except those that exist to change it.
+ * - **Ownership.** A call that outputs a handle gives it to the caller, who destroys it once, at
+ *   any time. Children keep their parents alive, and queued work keeps what it uses alive. Devices
+ *   are never destroyed. Pointers passed in are not kept after the call, unless it says so.
+ * - **Failure.** A failed call nulls its output handles, leaves nothing to clean up and sets the
+ *   thread's last error. Besides the statuses that it lists, a call can return
+ *   GPUKIT_ERROR_INVALID_HANDLE, GPUKIT_ERROR_INVALID_ARGUMENT (a null pointer or a bad struct),
+ *   GPUKIT_ERROR_INVALID_STATE (after a fork or shutdown), GPUKIT_ERROR_OUT_OF_MEMORY and
+ *   GPUKIT_ERROR_DRIVER; and, if it reaches a device, GPUKIT_ERROR_DEVICE_FAULT.
+ * - **Structs.** Zero a struct, then set `struct_size` to its `sizeof`. Zero is each field's
+ *   default, and a null options pointer means all defaults.
+ * - **Open sets.** Later versions add statuses, backends, features and kinds.
+ */
+#ifndef GPUKIT_GPUKIT_H
+#define GPUKIT_GPUKIT_H
+
+#include <gpukit/arg.h>
+#include <gpukit/buffer.h>
+#include <gpukit/context.h>
+#include <gpukit/copy.h>
+#include <gpukit/device.h>
+#include <gpukit/event.h>
+#include <gpukit/graph.h>
+#include <gpukit/image.h>
+#include <gpukit/kernel.h>
+#include <gpukit/launch.h>
+#include <gpukit/library.h>
+#include <gpukit/module.h>
+#include <gpukit/status.h>
+#include <gpukit/stream.h>
+#include <gpukit/types.h>
+
+#endif

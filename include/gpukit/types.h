@@ -1,0 +1,64 @@
+/**
+ * @file
+ * Handles and the other types that all topics share.
+ */
+#ifndef GPUKIT_TYPES_H
+#define GPUKIT_TYPES_H
+
+#include <stdint.h>
+
+/** Marks a function that the library exports. */
+#define GPUKIT_API __attribute__((visibility("default")))
+
+/** @cond */
+#ifdef __cplusplus
+#define GPUKIT_BEGIN_DECLS extern "C" {
+#define GPUKIT_END_DECLS }
+#define GPUKIT_CAST(type, value) static_cast<type>(value)
+#define GPUKIT_NULL nullptr
+#else
+#define GPUKIT_BEGIN_DECLS
+#define GPUKIT_END_DECLS
+#define GPUKIT_CAST(type, value) ((type)(value))
+#define GPUKIT_NULL ((void*)0)
+#endif
+/** @endcond */
+
+/* A handle is a number in a pointer's clothing. It is never dereferenced, so a stale one is an
+ * error and not a crash. */
+typedef struct gpukit_device_s* gpukit_device;   /**< A GPU, or the CPU standing in for one. */
+typedef struct gpukit_context_s* gpukit_context; /**< An address space on a device. */
+typedef struct gpukit_stream_s* gpukit_stream;   /**< An ordered queue of work. */
+typedef struct gpukit_event_s* gpukit_event;     /**< A point in a stream. */
+typedef struct gpukit_buffer_s* gpukit_buffer;   /**< A range of memory that a device can use. */
+typedef struct gpukit_image_s* gpukit_image;     /**< Compiled code, not tied to a device. */
+typedef struct gpukit_module_s* gpukit_module;   /**< Code loaded into a context. */
+typedef struct gpukit_kernel_s* gpukit_kernel;   /**< One kernel of a module. */
+typedef struct gpukit_graph_s* gpukit_graph;     /**< Captured work that can be replayed. */
+typedef struct gpukit_node_s* gpukit_node;       /**< One launch in a graph. */
+
+/** 0 or 1. */
+typedef uint32_t gpukit_bool;
+
+/** The type of a scalar, or of a buffer's elements: a `GPUKIT_TYPE_` value. */
+typedef uint32_t gpukit_type;
+
+/** Values of gpukit_type. */
+enum gpukit_type_value {
+  GPUKIT_TYPE_UNKNOWN = 0, /**< Not stated, or not a plain number. */
+  GPUKIT_TYPE_BOOL = 1,
+  GPUKIT_TYPE_I8 = 2,
+  GPUKIT_TYPE_U8 = 3,
+  GPUKIT_TYPE_I16 = 4,
+  GPUKIT_TYPE_U16 = 5,
+  GPUKIT_TYPE_I32 = 6,
+  GPUKIT_TYPE_U32 = 7,
+  GPUKIT_TYPE_I64 = 8,
+  GPUKIT_TYPE_U64 = 9,
+  GPUKIT_TYPE_F16 = 10,  /**< IEEE 754 binary16: `__half`. */
+  GPUKIT_TYPE_BF16 = 11, /**< `__nv_bfloat16`. */
+  GPUKIT_TYPE_F32 = 12,
+  GPUKIT_TYPE_F64 = 13
+};
+
+#endif

@@ -1,0 +1,53 @@
+project(
+  'gpukit',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c99', 'cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+)
+
+cpp = meson.get_compiler('cpp')
+public_includes = include_directories('include')
+private_includes = [public_includes, include_directories('.', 'src')]
+
+cuda_path = get_option('cuda_path') != '' ? get_option('cuda_path') : '/usr/local/cuda'
+cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_path / 'include'])
+
+fmt_headers = declare_dependency(
+  compile_args: '-DFMT_HEADER_ONLY',
+  dependencies: dependency('fmt').partial_dependency(compile_args: true, includes: true),
+)
+
+# Each folder adds its own.
+sources = []
+dependencies = [cuda_headers, fmt_headers, dependency('threads'), dependency('dl')]
+
+subdir('src/support')
+subdir('src/compile')
+subdir('src/backend')
+subdir('src/core')
+
+# Unit tests and fuzzers link this directly.
+internals = static_library(
+  'gpukit-internals',
+  sources,
+  include_directories: private_includes,
+  dependencies: dependencies,
+  cpp_args: ['-Wconversion', '-Wshadow'],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+internals_dep = declare_dependency(
+  link_with: internals,
+  include_directories: private_includes,
+  dependencies: dependencies,
+)
+
+subdir('capi')
+
+if get_option('tests')
+  subdir('examples')
+  subdir('tests')
+endif

@@ -1,0 +1,63 @@
+// What a backend answers for the parts of the interfaces that it leaves out.
+#include "backend/context.hpp"
+#include "backend/device.hpp"
+#include "backend/module.hpp"
+#include "backend/queue.hpp"
+#include "support/error.hpp"
+
+namespace gpukit::backend {
+
+void unsupported(std::string_view what) {
+  support::fail(GPUKIT_ERROR_UNSUPPORTED, "this device does not support {}", what);
+}
+
+// NOLINTBEGIN(readability-named-parameter, performance-unnecessary-value-param)
+// clang-format off
+std::shared_ptr<Context> Device::open_primary() { return create_context(); }
+std::shared_ptr<Context> Device::borrow_context(void*) { unsupported("native handles"); }
+bool Device::is_primary(void*) const { return false; }
+bool Device::can_access(const Device&) const { return false; }
+std::int64_t Device::attribute(std::int32_t) const { unsupported("native attributes"); }
+std::uint64_t Device::native() const { unsupported("native handles"); }
+bool Device::is_current() const { return false; }
+
+std::unique_ptr<Memory> Context::register_memory(void*, std::uint64_t) { unsupported("registered memory"); }
+std::uint64_t Context::pool_idle_bytes() { return 0; }
+void Context::trim_pool(std::uint64_t) {}
+bool Context::may_use_address(std::uint64_t) { return true; }
+std::unique_ptr<Queue> Context::borrow_queue(void*) { unsupported("native handles"); }
+std::unique_ptr<Event> Context::borrow_event(void*) { unsupported("native handles"); }
+bool Context::reaches(const Context& other) const { return &other == this; }
+void Context::enable_peer_access(Context&) { unsupported("peer access"); }
+std::uint64_t Context::limit(gpukit_limit) { unsupported("this limit"); }
+void Context::set_limit(gpukit_limit, std::uint64_t) { unsupported("this limit"); }
+void Context::push() { unsupported("a current context"); }
+void Context::pop() { unsupported("a current context"); }
+void Context::make_current() { unsupported("a current context"); }
+void* Context::native() const { unsupported("native handles"); }
+
+std::uint32_t Function::occupancy(std::uint32_t, std::uint32_t) { unsupported("occupancy"); }
+std::int64_t Function::attribute(std::int32_t) { unsupported("native attributes"); }
+void Function::set_attribute(std::int32_t, std::int64_t) { unsupported("setting kernel attributes"); }
+void* Function::native() const { unsupported("native handles"); }
+
+std::unique_ptr<Memory> Module::global(const std::string&) { unsupported("global variables"); }
+void* Module::native() const { unsupported("native handles"); }
+
+void* Event::native() { unsupported("native handles"); }
+
+void* Graph::native() const { unsupported("native handles"); }
+void* Graph::native_executable() const { unsupported("native handles"); }
+
+void Queue::prefetch(const Memory&, std::uint64_t, std::uint64_t, bool) { unsupported("managed memory"); }
+void* Queue::native() const { unsupported("native handles"); }
+void Queue::begin_capture() { unsupported("graphs"); }
+std::unique_ptr<Graph> Queue::end_capture() { unsupported("graphs"); }
+std::uint64_t Queue::capture_id() { return 0; }
+Graph::Node Queue::last_node() { unsupported("graphs"); }
+void Queue::attach_to_capture(std::function<void()>) { unsupported("other libraries' captures"); }
+void Queue::replay(Graph&) { unsupported("graphs"); }
+// clang-format on
+// NOLINTEND(readability-named-parameter, performance-unnecessary-value-param)
+
+}  // namespace gpukit::backend

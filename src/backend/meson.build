@@ -1,0 +1,7 @@
+sources += files(
+  'defaults.cpp',
+  'platforms.cpp',
+)
+
+subdir('cuda')
+subdir('cpu')

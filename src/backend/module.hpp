@@ -1,0 +1,58 @@
+// A backend's loaded code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/context.hpp"
+#include "compile/image.hpp"
+#include "support/basics.hpp"
+
+namespace gpukit::backend {
+
+struct FunctionInfo {
+  std::vector<compile::Parameter> parameters;  // all of them, however little is known of each
+  std::uint32_t max_threads_per_block = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t max_dynamic_shared_bytes = 0;
+  std::uint32_t registers = 0;
+};
+
+struct Shape {
+  std::uint32_t block_threads = 0;
+  std::uint32_t blocks = 0;
+};
+
+// Destroyed before its module, after its last launch has run.
+class Function : support::Immovable {
+ public:
+  virtual ~Function() = default;
+
+  [[nodiscard]] virtual const FunctionInfo& info() const = 0;
+  virtual Shape suggest_shape(std::uint32_t shared_bytes) = 0;
+
+  virtual std::uint32_t occupancy(std::uint32_t block_threads, std::uint32_t shared_bytes);
+  virtual std::int64_t attribute(std::int32_t attribute);
+  virtual void set_attribute(std::int32_t attribute, std::int64_t value);
+  [[nodiscard]] virtual void* native() const;
+};
+
+// Its destructor may block.
+class Module : support::Immovable {
+ public:
+  virtual ~Module() = default;
+
+  [[nodiscard]] virtual std::span<const compile::Kernel> kernels() const = 0;
+  // Called at most once for each index into kernels(), unless it throws.
+  virtual std::unique_ptr<Function> function(std::size_t index) = 0;
+
+  // Memory that the module owns, by its symbol; null if there is none.
+  virtual std::unique_ptr<Memory> global(const std::string& symbol);
+  [[nodiscard]] virtual void* native() const;
+};
+
+}  // namespace gpukit::backend

@@ -1,0 +1,149 @@
+// A backend's ordered queues, and the work that goes on them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/context.hpp"
+#include "backend/device.hpp"
+#include "support/basics.hpp"
+
+namespace gpukit::backend {
+
+class Function;
+
+// One side of a copy: memory of any context that the queue's reaches, or ordinary host memory.
+struct Place {
+  const Memory* memory = nullptr;
+  std::byte* host = nullptr;  // if `memory` is null
+  std::uint64_t offset = 0;
+  std::uint64_t row_pitch = 0;    // at least the width
+  std::uint64_t slice_pitch = 0;  // at least row_pitch * height, but not always a multiple of it
+};
+
+// At least one side is Memory. The pitches of a linear copy mean nothing.
+struct Copy {
+  Place to;
+  Place from;
+  std::uint64_t width = 0;  // in bytes
+  std::uint64_t height = 1;
+  std::uint64_t depth = 1;
+
+  [[nodiscard]] bool linear() const { return height == 1 && depth == 1; }
+};
+
+struct Fill {
+  const Memory* memory = nullptr;
+  std::uint64_t offset = 0;        // the first byte is aligned to `element_size`
+  std::uint64_t count = 0;         // of elements
+  std::uint32_t element_size = 1;  // 1, 2 or 4
+  std::uint32_t value = 0;         // in the low bits
+};
+
+// What an argument's value stands for, for backends whose kernels take no plain addresses.
+struct Argument {
+  enum class Kind : std::uint8_t { value, memory, shared };
+
+  Kind kind;
+  std::uint64_t size;    // of the value, or of the shared array
+  const Memory* memory;  // null for a null pointer or an empty buffer
+  std::uint64_t offset;
+};
+
+// Nothing here outlives the call that takes it.
+struct Launch {
+  Extent grid{};
+  Extent block{};
+  Extent cluster{};                     // all zero for none
+  std::uint32_t shared_bytes = 0;       // dynamic, a shared array's too
+  std::uint32_t flags = 0;              // GPUKIT_LAUNCH_ bits
+  void** values = nullptr;              // one for each parameter, of its size, perhaps unaligned
+  std::span<const Argument> arguments;  // beside `values`; empty in an unchecked launch
+  const void* native_attributes = nullptr;
+  std::uint64_t native_attribute_count = 0;
+};
+
+// It can be recorded again, or destroyed, while queues still wait for an earlier record. The core
+// asks nothing of one that was never recorded.
+class Event : support::Immovable {
+ public:
+  virtual ~Event() = default;
+
+  virtual bool done() = 0;
+  virtual void wait() = 0;
+  // Both are done, timed, and of one context.
+  virtual double milliseconds_since(Event& start) = 0;
+  virtual void* native();
+};
+
+// Destroyed after its last replay has run, and perhaps after the memory and code that it names.
+class Graph : support::Immovable {
+ public:
+  using Node = void*;
+
+  struct NodeInfo {
+    std::string kind;                // "kernel", "copy", "fill", ...
+    std::string symbol;              // of a kernel
+    std::string detail;              // its shape, or its size
+    std::vector<std::size_t> after;  // indices of the nodes that it waits for
+  };
+
+  virtual ~Graph() = default;
+
+  virtual std::vector<NodeInfo> describe() = 0;
+  // Changes later replays and not those queued. A null launch skips the node until the next update.
+  virtual void update(Node node, Function& function, const Launch* launch) = 0;
+
+  [[nodiscard]] virtual void* native() const;
+  [[nodiscard]] virtual void* native_executable() const;
+};
+
+// Work runs in order, and the calls that queue it do not wait for it. The core destroys a queue
+// that it created only when the queue is done, but its notifications may still be on their way.
+class Queue : support::Immovable {
+ public:
+  // Null means that the work went well. It takes only short locks and calls no backend.
+  using Notification = std::function<void(std::exception_ptr failure)>;
+
+  virtual ~Queue() = default;
+
+  virtual void launch(Function& function, const Launch& launch) = 0;
+  // Finished with ordinary host memory on return, so it blocks as long as that takes.
+  virtual void copy(const Copy& copy) = 0;
+  virtual void fill(const Fill& fill) = 0;
+  virtual void prefetch(const Memory& memory, std::uint64_t offset, std::uint64_t size,
+                        bool to_host);
+
+  virtual void record(Event& event) = 0;
+  virtual void wait_for(Event& event) = 0;
+  // Unless this throws, it is called once, on any thread, when the work so far has ended or failed.
+  virtual void notify(Notification notification) = 0;
+
+  virtual bool done() = 0;
+  virtual void synchronize() = 0;
+  [[nodiscard]] virtual std::int32_t priority() const = 0;
+  [[nodiscard]] virtual void* native() const;
+
+  // Capture, as in CUDA: a queue that waits for an event recorded in a capture joins that capture.
+  // The core does not query, synchronise, notify or copy ordinary memory on a captured queue.
+  virtual void begin_capture();
+  // Ends the capture on all its queues, even if it throws.
+  virtual std::unique_ptr<Graph> end_capture();
+  // Unique in the process and shared by all queues of one capture; 0 (the default) outside one.
+  virtual std::uint64_t capture_id();
+  // The node of the launch just captured.
+  virtual Graph::Node last_node();
+  // Hands `release` to the graph that another library is capturing, to call when it has ended.
+  // `release` takes only short locks and calls no backend.
+  virtual void attach_to_capture(std::function<void()> release);
+  // Replays of one graph run one after another, even on different queues.
+  virtual void replay(Graph& graph);
+};
+
+}  // namespace gpukit::backend

@@ -1,0 +1,45 @@
+// Compiled code, and what is known of its kernels.
+#pragma once
+
+#include <gpukit/image.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gpukit::compile {
+
+constexpr std::uint64_t max_source_bytes = 256ULL << 20;
+constexpr std::uint64_t max_image_bytes = 2ULL << 30;
+
+// Launches are checked against this, so what is not certain must stay unknown.
+struct Parameter {
+  gpukit_parameter_kind kind = GPUKIT_PARAMETER_UNKNOWN;
+  gpukit_type type = GPUKIT_TYPE_UNKNOWN;  // of the scalar, or of what the pointer points to
+  std::uint32_t size = 0;                  // 0 if unknown
+  std::string type_name;                   // such as "float const*"
+};
+
+// A kernel or a global variable.
+struct Symbol {
+  std::string name;                  // as in the source: "ns::scale<float, 4>"
+  std::string symbol;                // as in the image
+  std::vector<std::string> aliases;  // other spellings: the user's, from the compile options
+};
+
+struct Kernel : Symbol {
+  std::vector<Parameter> parameters;
+};
+
+struct Image {
+  gpukit_format format = GPUKIT_FORMAT_DEFAULT;
+  std::string bytes;  // all that a later load needs
+  std::string target;
+  std::string log;
+  std::vector<Kernel> kernels;  // may be empty where only a driver can list them
+  std::vector<Symbol> globals;
+  std::vector<std::string> unnamed_templates;  // kernel templates that yielded no kernel
+  bool from_cache = false;
+};
+
+}  // namespace gpukit::compile

@@ -1,0 +1,21 @@
+// Reads CUDA images with no driver, which trusts whatever it is given.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "compile/image.hpp"
+
+namespace gpukit::compile {
+
+// PTX, cubin, fatbin or LTO IR by the look of the first bytes; else GPUKIT_FORMAT_DEFAULT.
+gpukit_format guess_format(std::string_view bytes);
+
+// Checks that every part of the image lies within `bytes`, and lists its target, kernels and
+// globals. Throws "invalid image".
+Image inspect(std::string bytes);
+
+// The "major.minor" of PTX's .version line; "" if it has none.
+std::string ptx_version(std::string_view ptx);
+
+}  // namespace gpukit::compile

@@ -1,0 +1,49 @@
+#include "support/log.hpp"
+
+#include <cstdio>
+#include <mutex>
+
+#include "support/basics.hpp"
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace gpukit::support {
+namespace {
+
+struct Sink {
+  std::mutex mutex;
+  gpukit_log_callback callback = nullptr;
+  void* user_data = nullptr;
+};
+
+}  // namespace
+
+void set_log_callback(gpukit_log_callback callback, void* user_data) {
+  auto& sink = immortal<Sink>();
+  const std::scoped_lock lock{sink.mutex};
+  sink.callback = callback;
+  sink.user_data = user_data;
+}
+
+void log_message(gpukit_log_level level, const std::string& message) noexcept {
+  if (process_has_ended()) return;
+  auto& sink = immortal<Sink>();
+  const std::scoped_lock lock{sink.mutex};
+  if (sink.callback != nullptr) {
+    sink.callback(level, message.c_str(), sink.user_data);
+  } else if (environment_flag("GPUKIT_LOG")) {
+    const char* prefix = level == GPUKIT_LOG_WARNING ? "warning: " : "";
+    std::fprintf(stderr, "gpukit: %s%s\n", prefix, message.c_str());
+  }
+}
+
+void log_failure(std::string_view action, const std::exception_ptr& exception) noexcept {
+  try {
+    const Error error = to_error(exception);
+    if (error.status() != GPUKIT_ERROR_DEVICE_FAULT) warn("could not {}: {}", action, error.what());
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no memory to say it with
+  }
+}
+
+}  // namespace gpukit::support
