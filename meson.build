@@ -12,8 +12,8 @@ cpp = meson.get_compiler('cpp')
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.', 'src')]
 
-cuda_path = get_option('cuda_path') != '' ? get_option('cuda_path') : '/usr/local/cuda'
-cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_path / 'include'])
+toolkit = get_option('toolkit') != '' ? get_option('toolkit') : '/usr/local/cuda'
+cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
 
 fmt_headers = declare_dependency(
   compile_args: '-DFMT_HEADER_ONLY',
