@@ -48,6 +48,7 @@ internals_dep = declare_dependency(
 subdir('capi')
 
 if get_option('tests')
+  test_backends = ['cpu', 'cuda']
   subdir('examples')
   subdir('tests')
 endif

@@ -1,0 +1,32 @@
+catch2 = dependency('catch2', version: '>=2.13')
+catch2_dep = declare_dependency(
+  compile_args: catch2.version().version_compare('>=3') ? ['-DGPUKIT_TEST_CATCH2_V3'] : [],
+  dependencies: catch2,
+)
+
+harness = static_library(
+  'harness',
+  'folder.cpp',
+  'main.cpp',
+  'process.cpp',
+  'test.cpp',
+  include_directories: public_includes,
+  dependencies: catch2_dep,
+  override_options: test_options,
+)
+harness_dep = declare_dependency(
+  link_whole: harness,
+  include_directories: [public_includes, include_directories('.')],
+  dependencies: [catch2_dep, dependency('threads'), dependency('dl')],
+)
+
+unit_dep = declare_dependency(
+  compile_args: '-DGPUKIT_TEST_INTERNALS',
+  dependencies: [harness_dep, internals_dep],
+)
+api_dep = declare_dependency(
+  compile_args: '-DGPUKIT_TEST_API',
+  dependencies: [harness_dep, gpukit_dep],
+)
+
+suites += {'harness': {'kind': 'unit', 'sources': files('harness_test.cpp')}}
