@@ -24,8 +24,16 @@ unit_dep = declare_dependency(
   compile_args: '-DGPUKIT_TEST_INTERNALS',
   dependencies: [harness_dep, internals_dep],
 )
+device_harness = static_library(
+  'device-harness',
+  'device.cpp',
+  include_directories: public_includes,
+  dependencies: catch2_dep,
+  override_options: test_options,
+)
 api_dep = declare_dependency(
   compile_args: '-DGPUKIT_TEST_API',
+  link_whole: device_harness,
   dependencies: [harness_dep, gpukit_dep],
 )
 

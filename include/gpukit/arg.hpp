@@ -1,0 +1,158 @@
+/**
+ * @file
+ * Kernel arguments: numbers, enumerators, buffers, `nullptr`, structs by value, and what
+ * device_pointer(), shared(), Buffer::from() and the C helpers give.
+ */
+#ifndef GPUKIT_ARG_HPP
+#define GPUKIT_ARG_HPP
+
+#include <gpukit/arg.h>
+#include <gpukit/buffer.hpp>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+namespace gpukit {
+
+/** Marks a pointer as one that the device can follow. gpukit does not keep its memory alive. */
+template <class T>
+gpukit_arg device_pointer(T* pointer) noexcept {
+  return gpukit_arg_make(GPUKIT_ARG_ADDRESS, type_of<T>, nullptr,
+                         reinterpret_cast<std::uintptr_t>(pointer));
+}
+
+/** A device address, such as a `CUdeviceptr`, as a pointer to T. */
+template <class T = void>
+gpukit_arg device_pointer(std::uint64_t address) noexcept {
+  return gpukit_arg_make(GPUKIT_ARG_ADDRESS, type_of<T>, nullptr, address);
+}
+
+/** `count` elements of dynamic shared memory, in the place of a pointer parameter. */
+template <class T = std::byte>
+gpukit_arg shared(Count count, Where where = {}) {
+  return gpukit_arg_shared(count.bytes_of<T>("shared", "the element count", where));
+}
+
+/** Whether a launch takes a T. A plain pointer or array is refused: it may be the host's. */
+template <class T>
+inline constexpr bool is_argument =
+    std::is_same_v<T, gpukit_buffer> ||
+    (is_device_copyable<T> && !std::is_pointer_v<T> && !std::is_array_v<T> &&
+     !std::is_member_pointer_v<T> && !std::is_same_v<T, long double>);
+template <class T>
+inline constexpr bool is_argument<Buffer<T>> = true;
+template <class T>
+inline constexpr bool is_argument<Span<T>> = false;
+
+namespace detail {
+
+template <class T>
+gpukit_arg to_arg(const Buffer<T>& buffer) noexcept {
+  return gpukit_arg_typed_buffer(buffer.handle(), gpukit::type_of<T>, 0);
+}
+
+// The result points to a struct, and so must not outlive it.
+template <class T>
+gpukit_arg to_arg(const T& value) noexcept {
+  static_assert(is_argument<T>,
+                "a kernel cannot take this: put host data in a gpukit::Buffer, mark a device's "
+                "pointer with gpukit::device_pointer(), and make a struct trivially copyable");
+  if constexpr (std::is_same_v<T, gpukit_arg>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, gpukit_buffer>) {
+    return gpukit_arg_buffer(value);
+  } else if constexpr (std::is_null_pointer_v<T>) {
+    return gpukit_arg_address(0);
+  } else if constexpr (std::is_enum_v<T>) {
+    return to_arg(static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (gpukit::type_of<T> != GPUKIT_TYPE_UNKNOWN) {
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, std::addressof(value), sizeof value);
+    return gpukit_arg_scalar(gpukit::type_of<T>, bits);
+  } else {
+    return gpukit_arg_bytes(std::addressof(value), sizeof value);
+  }
+}
+
+}  // namespace detail
+
+/**
+ * An argument list built at run time, for any number of launches. It holds copies of values and
+ * structs, but not of buffers: a launch with one that has been destroyed is refused.
+ */
+class Arguments {
+ public:
+  Arguments() = default;
+  Arguments(const Arguments& other) {
+    for (const gpukit_arg& arg : other.args_) add(arg);
+  }
+  Arguments(Arguments&&) noexcept = default;
+  Arguments& operator=(const Arguments& other) { return *this = Arguments(other); }
+  Arguments& operator=(Arguments&&) noexcept = default;
+  ~Arguments() = default;
+
+  /** Appends anything that a launch takes. */
+  template <class... Values>
+  Arguments& add(const Values&... values) {
+    (append(detail::to_arg(values)), ...);
+    return *this;
+  }
+
+  /** Replaces one argument. */
+  template <class T>
+  Arguments& set(std::size_t index, const T& value, Where where = {}) {
+    if (index >= size()) {
+      detail::refuse("Arguments::set",
+                     "no index " + std::to_string(index) + " in a list of " +
+                         std::to_string(size()) + " arguments",
+                     where);
+    }
+    args_[index] = owning(detail::to_arg(value), bytes_[index]);
+    return *this;
+  }
+
+  void clear() noexcept {
+    args_.clear();
+    bytes_.clear();
+  }
+
+  [[nodiscard]] const gpukit_arg* data() const noexcept { return args_.data(); }
+  [[nodiscard]] std::size_t size() const noexcept { return args_.size(); }
+
+ private:
+  static gpukit_arg owning(gpukit_arg arg, std::vector<char>& store) {
+    if (arg.kind != GPUKIT_ARG_BYTES || arg.pointer == nullptr) return arg;
+    const auto* bytes = static_cast<const char*>(arg.pointer);
+    store = std::vector<char>(bytes, bytes + arg.value);
+    arg.pointer = store.data();
+    return arg;
+  }
+
+  void append(const gpukit_arg& arg) {
+    bytes_.resize(size() + 1);
+    args_.push_back(owning(arg, bytes_.back()));
+  }
+
+  std::vector<gpukit_arg> args_;
+  std::vector<std::vector<char>> bytes_;  // by index; their contents stay put when this grows
+};
+
+namespace detail {
+
+// The arguments of one launch as an array of gpukit_arg.
+template <class... Values>
+std::array<gpukit_arg, sizeof...(Values)> pack(const Values&... values) noexcept {
+  return {{to_arg(values)...}};
+}
+
+inline Span<const gpukit_arg> pack(const Arguments& list) noexcept {
+  return list;
+}
+
+}  // namespace detail
+
+}  // namespace gpukit
+
+#endif

@@ -1,0 +1,104 @@
+/**
+ * @file
+ * Kernels: their parameters, attributes and occupancy.
+ */
+#ifndef GPUKIT_KERNEL_HPP
+#define GPUKIT_KERNEL_HPP
+
+#include <gpukit/kernel.h>
+#include <gpukit/handle.hpp>
+#include <gpukit/types.hpp>
+
+#include <string>
+#include <vector>
+
+namespace gpukit {
+
+/** As gpukit_parameter_info, with text of its own. */
+struct Parameter {
+  gpukit_parameter_kind kind;
+  gpukit_type type;
+  std::uint32_t size;
+  std::string type_name;
+};
+
+/** The block size with the best occupancy, and the fewest such blocks that fill the device. */
+struct SuggestedShape {
+  std::uint32_t block_threads;
+  std::uint32_t blocks;
+};
+
+namespace detail {
+
+template <class Describe>
+std::vector<Parameter> list_parameters(std::uint32_t count, const Describe& describe) {
+  std::vector<Parameter> parameters;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    auto info = sized<gpukit_parameter_info>();
+    describe(i, &info);
+    parameters.push_back({info.kind, info.type, info.size, info.type_name});
+  }
+  return parameters;
+}
+
+}  // namespace detail
+
+/** One kernel, from Module::kernel(). It keeps its module alive. */
+class Kernel : public Handle<Kernel, gpukit_kernel, gpukit_kernel_destroy> {
+ public:
+  Kernel() noexcept {}  // `= default` would make it an aggregate in C++17
+
+  /** Its text lives as long as this object. */
+  [[nodiscard]] gpukit_kernel_info info(Where where = {}) const {
+    auto result = detail::sized<gpukit_kernel_info>();
+    GPUKIT_TRY(gpukit_kernel_get_info, handle(), &result);
+    return result;
+  }
+  [[nodiscard]] std::string name(Where where = {}) const { return info(where).name; }
+
+  [[nodiscard]] std::vector<Parameter> parameters(Where where = {}) const {
+    return detail::list_parameters(info(where).parameter_count, [&](auto index, auto* parameter) {
+      GPUKIT_TRY(gpukit_kernel_get_parameter, handle(), index, parameter);
+    });
+  }
+
+  /** A `CUfunction_attribute` or a `cl_kernel_work_group_info`. */
+  [[nodiscard]] std::int64_t attribute(std::int32_t which, Where where = {}) const {
+    std::int64_t value = 0;
+    GPUKIT_TRY(gpukit_kernel_get_attribute, handle(), which, &value);
+    return value;
+  }
+
+  void set_attribute(std::int32_t which, std::int64_t value, Where where = {}) const {
+    GPUKIT_TRY(gpukit_kernel_set_attribute, handle(), which, value);
+  }
+
+  /** How many blocks of this shape one multiprocessor runs at once. */
+  [[nodiscard]] std::uint32_t occupancy(Count block_threads, Count shared_bytes = 0,
+                                        Where where = {}) const {
+    std::uint32_t blocks = 0;
+    GPUKIT_TRY(gpukit_kernel_get_occupancy, handle(),
+               block_threads.narrow("Kernel::occupancy", "the block size", where),
+               shared_bytes.narrow("Kernel::occupancy", "the shared memory size", where), &blocks);
+    return blocks;
+  }
+
+  [[nodiscard]] SuggestedShape suggest_shape(Count shared_bytes = 0, Where where = {}) const {
+    SuggestedShape shape{};
+    GPUKIT_TRY(gpukit_kernel_suggest_shape, handle(),
+               shared_bytes.narrow("Kernel::suggest_shape", "the shared memory size", where),
+               &shape.block_threads, &shape.blocks);
+    return shape;
+  }
+
+  /** The `CUfunction` or `cl_kernel`. */
+  [[nodiscard]] void* native(Where where = {}) const {
+    void* result = nullptr;
+    GPUKIT_TRY(gpukit_kernel_get_native, handle(), &result);
+    return result;
+  }
+};
+
+}  // namespace gpukit
+
+#endif

@@ -1,0 +1,226 @@
+/**
+ * @file
+ * Streams: ordered queues of launches and copies.
+ */
+#ifndef GPUKIT_STREAM_HPP
+#define GPUKIT_STREAM_HPP
+
+#include <gpukit/stream.h>
+#include <gpukit/copy.hpp>
+#include <gpukit/event.hpp>
+#include <gpukit/graph.hpp>
+#include <gpukit/kernel.hpp>
+
+namespace gpukit {
+
+/** As gpukit_stream_options. */
+struct StreamOptions {
+  std::int32_t priority = 0;
+  std::string name{};
+};
+
+/** An ordered queue of work, which keeps what it uses alive. */
+class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
+ public:
+  Stream() = default;
+
+  explicit Stream(const Context& context, const StreamOptions& options = {}, Where where = {}) {
+    const gpukit_stream_options c_options{sizeof c_options, options.priority,
+                                          detail::null_if_empty(options.name)};
+    GPUKIT_TRY(gpukit_stream_create, context.handle(), &c_options, output());
+  }
+
+  /** As gpukit_stream_borrow(). */
+  static Stream borrow(const Context& context, void* native, Where where = {}) {
+    Stream stream;
+    GPUKIT_TRY(gpukit_stream_borrow, context.handle(), native, stream.output());
+    return stream;
+  }
+
+  /** Checks and queues a kernel. `values` are its arguments (see arg.hpp), or one Arguments. */
+  template <class... Values>
+  void launch(const Kernel& kernel, detail::Located<Shape> shape, const Values&... values) const {
+    const Where where = shape.where;
+    const auto args = detail::pack(values...);
+    GPUKIT_TRY(gpukit_launch, handle(), kernel.handle(), &shape.value.config(), args.data(),
+               args.size());
+  }
+
+  /** As gpukit_launch_unchecked(). */
+  void launch_unchecked(const Kernel& kernel, const Shape& shape, void** values,
+                        Where where = {}) const {
+    GPUKIT_TRY(gpukit_launch_unchecked, handle(), kernel.handle(), &shape.config(), values);
+  }
+
+  /** Queues a replay. */
+  void launch(const Graph& graph, Where where = {}) const {
+    GPUKIT_TRY(gpukit_graph_launch, graph.handle(), handle());
+  }
+
+  /** As launch() during a capture, and gives the means to change that launch later. */
+  template <class... Values>
+  [[nodiscard]] Node launch_node(const Kernel& kernel, detail::Located<Shape> shape,
+                                 const Values&... values) const {
+    const Where where = shape.where;
+    const auto args = detail::pack(values...);
+    gpukit_node node = nullptr;
+    GPUKIT_TRY(gpukit_launch_node, handle(), kernel.handle(), &shape.value.config(), args.data(),
+               args.size(), &node);
+    return Node::adopt(node);
+  }
+
+  /** Writes `values` from element `offset` on, in stream order. Done with them on return. */
+  template <class T>
+  void write(const Buffer<T>& buffer, detail::Exactly<Span<const T>> values, Count offset = 0,
+             Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_write, handle(), buffer.handle(),
+               offset.bytes_of<T>("Stream::write", "the offset", where), values.data(),
+               values.size_bytes());
+  }
+
+  /** Fills `values` from element `offset` on, in stream order, and waits for that. */
+  template <class T>
+  void read_into(const Buffer<T>& buffer, detail::Exactly<Span<T>> values, Count offset = 0,
+                 Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_read, handle(), buffer.handle(),
+               offset.bytes_of<T>("Stream::read_into", "the offset", where), values.data(),
+               values.size_bytes());
+  }
+
+  /** Every element, in stream order. */
+  template <class T>
+  [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer, Where where = {}) const {
+    return detail::read_vector<T>(buffer.size(where),
+                                  [&](Span<T> values) { read_into(buffer, values, 0, where); });
+  }
+
+  /** Queues a copy of all of `source` to element `offset` on. Use a view for a part of it. */
+  template <class T>
+  void copy(const Buffer<T>& destination, const Buffer<T>& source, Count offset = 0,
+            Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_copy, handle(), destination.handle(),
+               offset.bytes_of<T>("Stream::copy", "the offset", where), source.handle(), 0,
+               source.size_bytes(where));
+  }
+
+  /** As gpukit_stream_copy_pitched(). */
+  template <class T, class U>
+  void copy(const Pitched<T>& destination, const Pitched<U>& source, const Extent& extent,
+            Where where = {}) const {
+    const detail::PitchedCopy box(destination, source, extent, where);
+    GPUKIT_TRY(gpukit_stream_copy_pitched, handle(), &box.destination, &box.source, box.width,
+               box.height, box.depth);
+  }
+
+  template <class T>
+  void fill(const Buffer<T>& buffer, const detail::Exactly<T>& value, Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_fill, handle(), buffer.handle(), 0, buffer.size_bytes(where),
+               std::addressof(value), sizeof(T));
+  }
+
+  /** Queues the move of a managed buffer. */
+  void prefetch(Ref<gpukit_buffer> buffer, gpukit_prefetch to = GPUKIT_PREFETCH_TO_DEVICE,
+                Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_prefetch, handle(), buffer.handle(), to);
+  }
+
+  /** Moves the event to the present end of the stream. */
+  void record(const Event& event, Where where = {}) const {
+    GPUKIT_TRY(gpukit_event_record, event.handle(), handle());
+  }
+
+  /** A new event at the present end of the stream. */
+  [[nodiscard]] Event record(Where where = {}) const {
+    Event event(context(where), 0, where);
+    record(event, where);
+    return event;
+  }
+
+  /** Makes later work on the stream wait for the event. Does not block. */
+  void wait(const Event& event, Where where = {}) const {
+    GPUKIT_TRY(gpukit_stream_wait_event, handle(), event.handle());
+  }
+
+  /** Whether all queued work is done. Does not block. */
+  [[nodiscard]] bool done(Where where = {}) const {
+    gpukit_bool result = 0;
+    GPUKIT_TRY(gpukit_stream_query, handle(), &result);
+    return result != 0;
+  }
+
+  void synchronize(Where where = {}) const { GPUKIT_TRY(gpukit_stream_synchronize, handle()); }
+
+  /** False if the time ran out first. */
+  [[nodiscard]] bool synchronize_for(Timeout timeout, Where where = {}) const {
+    return detail::done_in_time(gpukit_stream_synchronize_for(handle(), timeout.nanoseconds()),
+                                "gpukit_stream_synchronize_for", where);
+  }
+
+  /** As gpukit_stream_add_callback(). */
+  void add_callback(Callback callback, Where where = {}) const {
+    detail::add_callback(gpukit_stream_add_callback, "gpukit_stream_add_callback", handle(),
+                         std::move(callback), where);
+  }
+
+  /** As gpukit_stream_open_fd(). The caller closes it. */
+  [[nodiscard]] int open_fd(Where where = {}) const {
+    std::int32_t fd = -1;
+    GPUKIT_TRY(gpukit_stream_open_fd, handle(), &fd);
+    return fd;
+  }
+
+  /** Records, and does not run, what `work` queues. If it throws, the capture is discarded. */
+  template <class Work>
+  [[nodiscard]] Graph capture(Work&& work, const std::string& name = {}, Where where = {}) const {
+    begin_capture(name, where);
+    try {
+      std::forward<Work>(work)();
+    } catch (...) {
+      gpukit_graph unwanted = nullptr;
+      gpukit_stream_end_capture(handle(), &unwanted);
+      gpukit_graph_destroy(unwanted);
+      throw;
+    }
+    return end_capture(where);
+  }
+
+  void begin_capture(const std::string& name = {}, Where where = {}) const {
+    const gpukit_capture_options options{sizeof options, 0, detail::null_if_empty(name)};
+    GPUKIT_TRY(gpukit_stream_begin_capture, handle(), &options);
+  }
+
+  [[nodiscard]] Graph end_capture(Where where = {}) const {
+    gpukit_graph graph = nullptr;
+    GPUKIT_TRY(gpukit_stream_end_capture, handle(), &graph);
+    return Graph::adopt(graph);
+  }
+
+  [[nodiscard]] bool is_capturing(Where where = {}) const {
+    gpukit_bool result = 0;
+    GPUKIT_TRY(gpukit_stream_is_capturing, handle(), &result);
+    return result != 0;
+  }
+
+  [[nodiscard]] Context context(Where where = {}) const {
+    gpukit_context result = nullptr;
+    GPUKIT_TRY(gpukit_stream_get_context, handle(), &result);
+    return Context::adopt(result);
+  }
+
+  [[nodiscard]] std::int32_t priority(Where where = {}) const {
+    std::int32_t result = 0;
+    GPUKIT_TRY(gpukit_stream_get_priority, handle(), &result);
+    return result;
+  }
+
+  /** The `CUstream` or `cl_command_queue`. */
+  [[nodiscard]] void* native(Where where = {}) const {
+    void* result = nullptr;
+    GPUKIT_TRY(gpukit_stream_get_native, handle(), &result);
+    return result;
+  }
+};
+
+}  // namespace gpukit
+
+#endif

@@ -1,0 +1,184 @@
+/**
+ * @file
+ * How C++ types, counts and ranges become those of the C API.
+ */
+#ifndef GPUKIT_TYPES_HPP
+#define GPUKIT_TYPES_HPP
+
+#include <gpukit/types.h>
+#include <gpukit/error.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+/** @cond */
+// Defined by cuda_fp16.h and cuda_bf16.h, for those who include them.
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+/** @endcond */
+
+namespace gpukit {
+
+/** A `__half` by its bits, for hosts without CUDA's headers. */
+struct Half {
+  std::uint16_t bits;
+};
+
+/** A `__nv_bfloat16` by its bits, for hosts without CUDA's headers. */
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+namespace detail {
+
+template <class T, class... Choices>
+constexpr bool is_one_of = (std::is_same_v<T, Choices> || ...);
+
+template <class T>
+constexpr gpukit_type type_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return GPUKIT_TYPE_BOOL;
+  } else if constexpr (std::is_integral_v<T>) {
+    constexpr bool is_signed = std::is_signed_v<T>;
+    switch (sizeof(T)) {
+      case 1: return is_signed ? GPUKIT_TYPE_I8 : GPUKIT_TYPE_U8;
+      case 2: return is_signed ? GPUKIT_TYPE_I16 : GPUKIT_TYPE_U16;
+      case 4: return is_signed ? GPUKIT_TYPE_I32 : GPUKIT_TYPE_U32;
+      case 8: return is_signed ? GPUKIT_TYPE_I64 : GPUKIT_TYPE_U64;
+      default: return GPUKIT_TYPE_UNKNOWN;
+    }
+  } else {
+    return std::is_same_v<T, float>                  ? GPUKIT_TYPE_F32
+           : std::is_same_v<T, double>               ? GPUKIT_TYPE_F64
+           : is_one_of<T, Half, ::__half>            ? GPUKIT_TYPE_F16
+           : is_one_of<T, BFloat16, ::__nv_bfloat16> ? GPUKIT_TYPE_BF16
+                                                     : GPUKIT_TYPE_UNKNOWN;
+  }
+}
+
+}  // namespace detail
+
+/** The gpukit_type of a plain number; GPUKIT_TYPE_UNKNOWN for anything else, `std::byte` too. */
+template <class T>
+inline constexpr gpukit_type type_of = detail::type_of<std::remove_cv_t<T>>();
+
+/** Whether a copy of a T's bytes is a T. Specialise it for a type that the compiler doubts. */
+template <class T>
+inline constexpr bool is_device_copyable =
+    std::is_trivially_copyable_v<T> ||
+    detail::is_one_of<T, ::__half, ::__half2, ::__nv_bfloat16, ::__nv_bfloat162>;
+
+/** A parameter that takes any integer, so that a negative or huge one is refused, not wrapped. */
+class Count {
+ public:
+  template <class Integer,
+            std::enable_if_t<(std::is_integral_v<Integer> || std::is_enum_v<Integer>) &&
+                                 std::is_convertible_v<Integer, std::uint64_t> &&
+                                 sizeof(Integer) <= sizeof(std::uint64_t),
+                             int> = 0>
+  constexpr Count(Integer value) noexcept : bits_(static_cast<std::uint64_t>(value)) {
+    if constexpr (std::is_signed_v<decltype(+value)>) negative_ = +value < 0;
+  }
+
+  /** The value, if it lies in 0 .. `limit`. `what` names it in the message. */
+  [[nodiscard]] constexpr std::uint64_t at_most(std::uint64_t limit, const char* operation,
+                                                const char* what, Where where) const {
+    if (negative_ || bits_ > limit) refuse(*this, limit, operation, what, where);
+    return bits_;
+  }
+
+  /** The size of so many T, if that fits 64 bits. */
+  template <class T>
+  [[nodiscard]] constexpr std::uint64_t bytes_of(const char* operation, const char* what,
+                                                 Where where) const {
+    return at_most(UINT64_MAX / sizeof(T), operation, what, where) * sizeof(T);
+  }
+
+  /** The value, if it fits 32 bits. */
+  [[nodiscard]] constexpr std::uint32_t narrow(const char* operation, const char* what,
+                                               Where where) const {
+    return static_cast<std::uint32_t>(at_most(UINT32_MAX, operation, what, where));
+  }
+
+ private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse(Count count, std::uint64_t limit,
+                                                            const char* operation, const char* what,
+                                                            Where where) {
+    const std::string value = count.negative_
+                                  ? std::to_string(static_cast<std::int64_t>(count.bits_))
+                                  : std::to_string(count.bits_);
+    detail::refuse(
+        operation,
+        std::string(what) + " is " + value + ", but must be from 0 to " + std::to_string(limit),
+        where);
+  }
+
+  std::uint64_t bits_;
+  bool negative_ = false;
+};
+
+namespace detail {
+
+// The elements of a contiguous range, with their const.
+template <class Range>
+using Element = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
+
+// Keeps a parameter out of template argument deduction.
+template <class T>
+using Exactly = typename std::enable_if<true, T>::type;
+
+}  // namespace detail
+
+/** Host elements that someone else owns. As a parameter, it takes any contiguous range of T. */
+template <class T>
+class Span {
+ public:
+  constexpr Span(T* data, std::size_t size) noexcept : data_(data), size_(size) {}
+
+  template <
+      class Range, class = decltype(std::size(std::declval<Range&>())),
+      std::enable_if_t<detail::is_one_of<T, detail::Element<Range>, const detail::Element<Range>>,
+                       int> = 0>
+  constexpr Span(Range&& range)
+      : Span(std::data(range), static_cast<std::size_t>(std::size(range))) {}
+
+  [[nodiscard]] constexpr T* data() const noexcept { return data_; }
+  [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] constexpr std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
+  [[nodiscard]] constexpr T* begin() const noexcept { return data_; }
+  [[nodiscard]] constexpr T* end() const noexcept { return data_ + size_; }
+  constexpr T& operator[](std::size_t index) const noexcept { return data_[index]; }
+
+ private:
+  T* data_;
+  std::size_t size_;
+};
+
+/** A parameter that takes a contiguous range of bytes, a C string, or a pointer and a size. */
+class Bytes {
+ public:
+  Bytes(const void* data, std::size_t size) noexcept : data_(data), size_(size) {}
+
+  template <class Range, std::enable_if_t<sizeof(detail::Element<const Range>) == 1, int> = 0>
+  Bytes(const Range& range) : Bytes(std::data(range), std::size(range)) {}
+
+  template <class Text, std::enable_if_t<detail::is_one_of<Text, const char*, char*>, int> = 0>
+  Bytes(const Text& text) noexcept
+      : Bytes(text, text != nullptr ? std::char_traits<char>::length(text) : 0) {}
+
+  [[nodiscard]] const void* data() const noexcept { return data_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+ private:
+  const void* data_;
+  std::size_t size_;
+};
+
+}  // namespace gpukit
+
+#endif
