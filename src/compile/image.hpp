@@ -39,6 +39,7 @@ struct Image {
   std::vector<Kernel> kernels;  // may be empty where only a driver can list them
   std::vector<Symbol> globals;
   std::vector<std::string> unnamed_templates;  // kernel templates that yielded no kernel
+  std::vector<Kernel> hints;  // of LTO IR: what its source says of kernels that a link will list
   bool from_cache = false;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "compile/image.hpp"
 
@@ -12,6 +13,25 @@ namespace gpukit::compile {
 
 // The plain name and the parameters, as far as the symbol tells: none for an extern "C" one.
 Kernel describe_kernel(std::string_view symbol);
+
+// The same, for a kernel whose image says something of each parameter. That decides their count
+// and sizes, and the symbol adds types where it agrees.
+Kernel describe_kernel(std::string_view symbol, std::vector<Parameter> parameters);
+
+// Adds to `known` what `more` says of the same parameters, unless the two contradict each other.
+void refine(std::vector<Parameter>& known, std::span<const Parameter> more);
+
+// The parameters of the function pointer type in a symbol such as that of `probe<decltype(&k)>`,
+// which is how the types of an extern "C" kernel are learnt. Nothing if it names no such type.
+std::optional<std::vector<Parameter>> probed_parameters(std::string_view symbol);
+
+Symbol describe_global(std::string_view symbol);
+
+// Whether the compiler or gpukit made up the variable, as for a string literal.
+bool is_generated_symbol(std::string_view symbol);
+
+// Appends the parameter list to the names of overloaded kernels, so that each name finds one.
+void distinguish_overloads(std::span<Kernel> kernels);
 
 // The index of the kernel that `name` means. Otherwise throws, listing the candidates.
 // `module` is the module's name, for the message.
