@@ -1,8 +1,50 @@
 #include "compile/compiler.hpp"
 
+#include <algorithm>
+
+#include "compile/cache.hpp"
+#include "compile/includes.hpp"
+#include "compile/text.hpp"
 #include "support/error.hpp"
 
 namespace gpukit::compile {
+namespace {
+
+void decode(std::string& text, const std::string& name) {
+  if (text.size() > max_source_bytes) {
+    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} has {}, more than the limit of {}", name,
+                  support::format_bytes(text.size()), support::format_bytes(max_source_bytes));
+  }
+  text = decode_text(std::move(text), name);
+}
+
+void check_define(const std::string& define) {
+  const char first = define.empty() ? '=' : define.front();
+  if (first == '=' || first == '-' || define.find('\n') != std::string::npos) {
+    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                  "the define \"{}\" is not NAME or NAME=VALUE on one line", define);
+  }
+}
+
+Key key_of(Compiler& compiler, const Job& job) {
+  Key key;
+  key.add(compiler.identity(job)).add(job.target).add(job.format).add(job.flags);
+  key.add(job.name).add(job.folder).add(job.text).add(job.include_paths).add(job.defines);
+  key.add(job.kernel_names).add(job.raw_options).add(job.headers.size());
+  for (const auto& header : job.headers) key.add(header.name).add(header.text);
+  // Raw options may hold relative paths, and debug information records the working folder.
+  const auto has_path = [](const std::string& option) {
+    return !option.starts_with('-') || option.starts_with("-I") || option.starts_with("-i") ||
+           option.find("include") != std::string::npos;
+  };
+  if (std::ranges::any_of(job.raw_options, has_path) ||
+      (job.flags & (GPUKIT_COMPILE_DEBUG | GPUKIT_COMPILE_LINE_INFO)) != 0) {
+    key.add(absolute_path("."));
+  }
+  return key;
+}
+
+}  // namespace
 
 Image Compiler::link(const LinkJob& job) {
   support::fail(GPUKIT_ERROR_UNSUPPORTED,
@@ -10,7 +52,14 @@ Image Compiler::link(const LinkJob& job) {
 }
 
 Image build(Compiler& compiler, Job job) {
-  return compiler.compile(job).image;
+  decode(job.text, job.name);
+  for (auto& header : job.headers) decode(header.text, header.name);
+  for (const auto& define : job.defines) check_define(define);
+  if (!job.folder.empty()) job.folder = absolute_path(job.folder);
+  for (auto& path : job.include_paths) path = absolute_path(path);
+
+  if ((job.flags & GPUKIT_COMPILE_NO_CACHE) != 0) return compiler.compile(job).image;
+  return through_cache(key_of(compiler, job), [&] { return compiler.compile(job); });
 }
 
 }  // namespace gpukit::compile

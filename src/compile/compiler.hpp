@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/file_state.hpp"
 #include "compile/image.hpp"
 #include "support/basics.hpp"
 
@@ -42,8 +43,11 @@ struct LinkJob {
 // What a compile looked at besides its job, so that the cache can tell when the result is stale.
 struct Inputs {
   std::vector<std::string> read;    // files that it read
-  std::vector<std::string> absent;  // paths where a new file would change the result
+  std::vector<std::string> absent;  // where a new file (or folder, after a "/") would change it
   bool complete = true;             // false if they cannot all be known: the result is not cached
+  // Files as they were before the compile. Without this, a result that read a file of the last two
+  // seconds is not cached, since the compiler may have seen another version of it.
+  std::vector<FileState> seen;
 };
 
 struct Result {
@@ -60,7 +64,7 @@ class Compiler : support::Immovable {
   // the path of every cache hit, so it must not start the compiler.
   virtual std::string identity(const Job& job) = 0;
 
-  // The job's text and headers are clean UTF-8.
+  // The job's text and headers are clean UTF-8, and its folders are absolute.
   virtual Result compile(const Job& job) = 0;
 
   // Unsupported by default.

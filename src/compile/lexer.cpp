@@ -63,7 +63,9 @@ void Lexer::skip_blanks() {
   while (position_ < text_.size()) {
     const char c = text_[position_];
     if (c == '/' && at(position_ + 1) == '/') {
-      position_ = std::min(text_.find('\n', position_), text_.size());
+      skip_line_comment();
+    } else if (c == '\\' && at(position_ + 1) == '\n') {
+      position_ += 2;
     } else if (c == '/' && at(position_ + 1) == '*') {
       position_ += 2;
       skip_past("*/");
@@ -74,6 +76,12 @@ void Lexer::skip_blanks() {
       return;
     }
   }
+}
+
+void Lexer::skip_line_comment() {
+  do {
+    position_ = std::min(text_.find('\n', position_ + 1), text_.size());
+  } while (position_ < text_.size() && language_ == Language::cpp && text_[position_ - 1] == '\\');
 }
 
 void Lexer::skip_past(std::string_view terminator) {

@@ -37,6 +37,7 @@ class Lexer {
     return position < text_.size() ? text_[position] : '\0';
   }
   void skip_blanks();
+  void skip_line_comment();
   void skip_past(std::string_view terminator);
   void skip_word();
   void skip_number();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "compile/lexer.hpp"
 #include "support/error.hpp"

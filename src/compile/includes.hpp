@@ -1,0 +1,45 @@
+// Follows a job's includes without a compiler, to learn what the result may depend on, and to
+// repair the headers that a compiler would not read right.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compile/compiler.hpp"
+#include "compile/declarations.hpp"
+
+namespace gpukit::compile {
+
+constexpr std::size_t max_include_depth = 200;
+
+// A name is looked for in the job's headers; if quoted, beside the file that includes it; in the
+// job's include paths; and then in these, in order.
+struct Search {
+  std::span<const Header> fallbacks;
+  std::span<const std::string> system_folders;
+  // Put before the path of a repaired file to name its copy. For a compiler that reads only files,
+  // it is the folder that the copies will be written to.
+  std::string copy_prefix;
+};
+
+struct Sources {
+  // To compile in place of the job's text and headers. Lines keep their numbers. `headers` holds
+  // the job's, the fallbacks in use, and the copies of repaired files; the compiler must find each
+  // by its exact name, before any file.
+  std::string text;
+  std::vector<Header> headers;
+
+  Inputs inputs;
+  Declarations declarations;  // outside the system folders
+};
+
+// Call it before the compiler runs. A header that is unreadable, not text, too large or too deep is
+// replaced by an #error, so it fails only a compile that really includes it.
+Sources gather_sources(const Job& job, const Search& search = {});
+
+// `path` from the working folder, unless it is absolute.
+std::string absolute_path(const std::string& path);
+
+}  // namespace gpukit::compile

@@ -1,0 +1,233 @@
+#include "compile/store.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <charconv>
+#include <memory>
+
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace gpukit::compile {
+namespace {
+
+constexpr std::uint64_t default_max_bytes = 1ULL << 30;
+constexpr std::string_view extension = ".gpukit";
+constexpr std::size_t key_digits = 32;
+constexpr std::int64_t second = 1'000'000'000;
+
+std::string file_name(const Hash& key) {
+  return support::format("{:016x}{:016x}{}", key[0], key[1], extension);
+}
+
+// An entry, or one that is being written.
+bool is_ours(std::string_view name) {
+  if (name.find_first_not_of("0123456789abcdef") != key_digits) return false;
+  name.remove_prefix(key_digits);
+  return name == extension || (name.starts_with(extension) && name.ends_with(".part"));
+}
+
+std::string configured_folder() {
+  if (auto own = support::environment("GPUKIT_CACHE_DIR").value_or(""); !own.empty()) return own;
+  // The XDG specification says to ignore a relative path.
+  const std::string base = support::environment("XDG_CACHE_HOME").value_or("");
+  if (base.starts_with('/')) return base + "/gpukit";
+  const std::string home = support::environment("HOME").value_or("");
+  return home.starts_with('/') ? home + "/.cache/gpukit" : "";
+}
+
+std::uint64_t configured_max_bytes() {
+  const std::string setting = support::environment("GPUKIT_CACHE_SIZE").value_or("");
+  if (setting.empty()) return default_max_bytes;
+  const std::string_view text = setting;
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  const std::string_view unit{end, text.end()};
+  constexpr std::array<std::string_view, 4> units{"", "K", "M", "G"};
+  const auto* found = std::ranges::find(units, unit);
+  const auto shift = static_cast<unsigned>(10 * (found - units.begin()));
+  if (error != std::errc{} || found == units.end() || count > UINT64_MAX >> shift) {
+    support::warn("GPUKIT_CACHE_SIZE is \"{}\", not a size such as 500M or 2G; using 1G", text);
+    return default_max_bytes;
+  }
+  return count << shift;
+}
+
+// Leaves the reason in errno if it fails.
+bool make_folders(const std::string& path) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    if (mkdir(path.substr(0, end).c_str(), 0700) != 0 && errno != EEXIST) return false;
+  }
+  return true;
+}
+
+bool is_private(const struct stat& facts) {
+  return facts.st_uid == geteuid() && (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// Writing past the process's limit on file size would kill it.
+bool may_write(std::uint64_t size) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+bool write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+// The modification time is the time of the last use. The kernel's own clock for it is coarse.
+void mark_used(int file) {
+  const std::int64_t now = wall_clock();
+  const std::array times{timespec{0, UTIME_OMIT}, timespec{now / second, now % second}};
+  futimens(file, times.data());
+}
+
+}  // namespace
+
+Store::Store() : folder_(configured_folder()), max_bytes_(configured_max_bytes()) {
+  try {
+    open_folder();
+    if (max_bytes_ == 0) problem_ = "GPUKIT_CACHE_SIZE is 0, which turns it off";
+  } catch (const support::Error& error) {
+    problem_ = error.what();
+  }
+}
+
+void Store::open_folder() {
+  if (folder_.empty()) {
+    support::fail(GPUKIT_ERROR_NOT_FOUND,
+                  "neither XDG_CACHE_HOME nor HOME names a folder; set GPUKIT_CACHE_DIR");
+  }
+  const auto open_it = [&] { return open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); };
+  int number = open_it();
+  if (number < 0 && errno == ENOENT) {
+    if (max_bytes_ == 0) return;
+    if (make_folders(folder_)) number = open_it();
+  }
+  support::Descriptor opened{number};
+  struct stat facts{};
+  if (!opened || fstat(opened.get(), &facts) != 0) {
+    const int code = errno;
+    support::fail_errno(
+        code, support::format("set GPUKIT_CACHE_DIR, since \"{}\" cannot be opened", folder_));
+  }
+  if (!is_private(facts)) {
+    support::fail(GPUKIT_ERROR_PERMISSION,
+                  "others can write to \"{}\" (owner {}, mode {:o}), and so could plant code in "
+                  "it; use chmod 700, or set GPUKIT_CACHE_DIR to a folder of your own",
+                  folder_, facts.st_uid, facts.st_mode & 07777U);
+  }
+  descriptor_ = std::move(opened);
+}
+
+std::optional<std::string> Store::read(const Hash& key) const {
+  const support::Descriptor file{openat(descriptor_.get(), file_name(key).c_str(),
+                                        O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+  struct stat facts{};
+  if (!file || fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode) || !is_private(facts) ||
+      static_cast<std::uint64_t>(facts.st_size) > max_bytes_) {
+    return std::nullopt;
+  }
+  std::string bytes(static_cast<std::size_t>(facts.st_size), '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t got = ::read(file.get(), &bytes[done], bytes.size() - done);
+    if (got == 0 || (got < 0 && errno != EINTR)) return std::nullopt;
+    if (got > 0) done += static_cast<std::size_t>(got);
+  }
+  mark_used(file.get());
+  return bytes;
+}
+
+// There is no fsync: after a crash, the checksum tells a file that never reached the disk.
+void Store::write(const Hash& key, std::string_view bytes) const {
+  if (bytes.size() > max_bytes_ || !may_write(bytes.size())) return;
+  static constinit std::atomic<unsigned> serial = 0;
+  const int folder = descriptor_.get();
+  const std::string name = file_name(key);
+  const std::string draft =
+      support::format("{}.{}-{}-{}.part", name, getpid(), wall_clock(), serial++);
+
+  const support::Descriptor file{
+      openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  if (!file || !write_all(file.get(), bytes) ||
+      renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
+    const int code = errno;
+    if (file) unlinkat(folder, draft.c_str(), 0);
+    support::fail_errno(code, support::format("cannot write to \"{}\"", folder_));
+  }
+  mark_used(file.get());
+  evict();
+}
+
+std::vector<Store::File> Store::list() const {
+  std::vector<File> files;
+  support::Descriptor own{openat(descriptor_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  const auto close = [](DIR* folder) { closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder{own ? fdopendir(own.get()) : nullptr, close};
+  if (!folder) return files;
+  own.release();
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's own
+  while (const dirent* item = readdir(folder.get())) {
+    const std::string name = static_cast<const char*>(item->d_name);
+    struct stat facts{};
+    if (is_ours(name) &&
+        fstatat(descriptor_.get(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISREG(facts.st_mode)) {
+      files.push_back({facts.st_mtim.tv_sec * second + facts.st_mtim.tv_nsec, name,
+                       static_cast<std::uint64_t>(facts.st_size), name.ends_with(extension)});
+    }
+  }
+  return files;
+}
+
+void Store::evict() const {
+  auto files = list();
+  std::ranges::sort(files, std::greater{}, &File::used);
+  const std::int64_t abandoned = wall_clock() - 3600 * second;
+  std::uint64_t total = 0;
+  for (const File& file : files) {
+    if (file.finished) total += file.size;
+    if (file.finished ? total > max_bytes_ : file.used < abandoned) {
+      unlinkat(descriptor_.get(), file.name.c_str(), 0);
+    }
+  }
+}
+
+Store::Usage Store::usage() const {
+  Usage usage;
+  for (const File& file : list()) {
+    if (!file.finished) continue;
+    ++usage.entries;
+    usage.bytes += file.size;
+  }
+  return usage;
+}
+
+void Store::clear() const {
+  if (!descriptor_ && access(folder_.c_str(), F_OK) == 0) {
+    support::fail(GPUKIT_ERROR_PERMISSION, "the cache is left as it is: {}", problem_);
+  }
+  for (const File& file : list()) {
+    if (unlinkat(descriptor_.get(), file.name.c_str(), 0) != 0 && errno != ENOENT) {
+      const int code = errno;
+      support::fail_errno(code, support::format("cannot remove \"{}/{}\"", folder_, file.name));
+    }
+  }
+}
+
+}  // namespace gpukit::compile
