@@ -19,7 +19,7 @@ struct Spelling {
   std::string_view meant;
 };
 
-// As on 64-bit Linux.
+// int64_t is long on the host and long long under NVRTC, so canonical() equates those two.
 constexpr std::array integer_aliases{
     Spelling{"int8_t", "signed char"},   Spelling{"uint8_t", "unsigned char"},
     Spelling{"int16_t", "short"},        Spelling{"uint16_t", "unsigned short"},
@@ -47,6 +47,7 @@ std::string canonical(std::string_view name) {
     if (token == "int" && (previous == "unsigned" || previous == "long" || previous == "short")) {
       continue;
     }
+    if (token == "long" && previous == "long") continue;
     if (token.kind == Token::Kind::number) text = text.substr(0, text.find_first_of("uUlL"));
     const auto* alias = std::ranges::find(integer_aliases, text, &Spelling::written);
     if (alias != integer_aliases.end()) {
@@ -144,6 +145,20 @@ void distinguish_overloads(std::span<Kernel> kernels) {
       kernel.name += parameter_list(kernel);
     }
   }
+}
+
+void apply_hints(Image& image, std::span<const Kernel> hints) {
+  std::multimap<std::string_view, const Kernel*> by_symbol;
+  for (const Kernel& hint : hints) by_symbol.emplace(hint.symbol, &hint);
+  const auto apply = [&](Symbol& symbol, std::vector<Parameter>* parameters) {
+    for (auto [at, end] = by_symbol.equal_range(symbol.symbol); at != end; ++at) {
+      const Kernel& hint = *at->second;
+      symbol.aliases.insert(symbol.aliases.end(), hint.aliases.begin(), hint.aliases.end());
+      if (parameters != nullptr) refine(*parameters, hint.parameters);
+    }
+  };
+  for (Kernel& kernel : image.kernels) apply(kernel, &kernel.parameters);
+  for (Symbol& global : image.globals) apply(global, nullptr);
 }
 
 std::size_t find_kernel(std::span<const Kernel> kernels, std::string_view name,

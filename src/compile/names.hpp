@@ -21,6 +21,10 @@ Kernel describe_kernel(std::string_view symbol, std::vector<Parameter> parameter
 // Adds to `known` what `more` says of the same parameters, unless the two contradict each other.
 void refine(std::vector<Parameter>& known, std::span<const Parameter> more);
 
+// Adds the aliases and parameter types of `hints` to the image's kernels and globals of the same
+// symbols.
+void apply_hints(Image& image, std::span<const Kernel> hints);
+
 // The parameters of the function pointer type in a symbol such as that of `probe<decltype(&k)>`,
 // which is how the types of an extern "C" kernel are learnt. Nothing if it names no such type.
 std::optional<std::vector<Parameter>> probed_parameters(std::string_view symbol);

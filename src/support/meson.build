@@ -8,3 +8,6 @@ sources += files(
   'shared_library.cpp',
   'worker.cpp',
 )
+
+# For a custom_target: [embed, '@OUTPUT@', 'gpukit::FUNCTION', FOLDER, '@INPUT@'].
+embed = [import('python').find_installation(), files('embed.py')]

@@ -1,0 +1,275 @@
+#include "backend/cuda/compiler/compiler.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cuda/compiler/linker.hpp"
+#include "backend/cuda/compiler/nvrtc.hpp"
+#include "backend/cuda/compiler/stand_ins.hpp"
+#include "backend/cuda/compiler/target.hpp"
+#include "compile/includes.hpp"
+#include "compile/inspect.hpp"
+#include "compile/names.hpp"
+#include "support/error.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr auto npos = std::string::npos;
+constexpr std::string_view probe_file = "gpukit-probes";
+constexpr std::string_view name_file = "__nv_name_map";  // NVRTC's name for the kernel names
+
+// The value of "-Ivalue", "-I=value", "--long=value", or either name and then the value.
+std::optional<std::string> take_value(std::span<const std::string>& rest, std::string_view brief,
+                                      std::string_view full) {
+  for (const std::string_view name : {full, full.substr(1), brief}) {
+    if (!rest.front().starts_with(name)) continue;
+    std::string value = rest.front().substr(name.size());
+    if (value.empty() && rest.size() > 1) {
+      rest = rest.subspan(1);
+      return rest.front();
+    }
+    if (value.starts_with('=') || value.starts_with(' ')) return value.substr(1);
+    if (name.size() == 2) return value;
+  }
+  return std::nullopt;
+}
+
+// These make the result depend on files that are not followed, or write files of their own.
+bool defeats_cache(std::string_view option) {
+  constexpr std::array<std::string_view, 6> marks{"pch",          "-time", "no-source-include",
+                                                  "options-file", "-optf", "-profile"};
+  return std::ranges::any_of(marks, [&](auto mark) { return option.find(mark) != npos; });
+}
+
+// A job with the raw options that decide which files are read moved to where they can be followed.
+struct Request {
+  explicit Request(compile::Job original) : job(std::move(original)) {
+    const Words raw = std::exchange(job.raw_options, {});
+    for (std::span rest{raw}; !rest.empty(); rest = rest.subspan(1)) {
+      if (const auto folder = take_value(rest, "-I", "--include-path")) {
+        job.include_paths.push_back(compile::absolute_path(*folder));
+      } else if (const auto define = take_value(rest, "-D", "--define-macro")) {
+        job.defines.push_back(*define);
+      } else if (const auto file = take_value(rest, "-include", "--pre-include")) {
+        include_first(*file);
+      } else if (take_value(rest, "-arch", "--gpu-architecture")) {
+        support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                      "a raw option sets the architecture, but the target is {}; to choose "
+                      "another, compile an image for it",
+                      job.target);
+      } else {
+        cacheable = cacheable && !defeats_cache(rest.front());
+        job.raw_options.push_back(rest.front());
+      }
+    }
+  }
+
+  void include_first(const std::string& name) {
+    const bool in_memory = std::ranges::count(job.headers, name, &compile::Header::name) != 0;
+    const std::string path = compile::absolute_path(name);
+    const bool here = !in_memory && !compile::is_absent(path);
+    if (!in_memory && !here) absent.push_back(path);
+    first += support::format("#include \"{}\"\n", here ? path : name);
+  }
+
+  compile::Job job;
+  std::string first;  // #include lines to put before the text
+  Words absent;
+  bool cacheable = true;
+};
+
+Words options_of(const compile::Job& job, const Output& output) {
+  // Functions and variables without an annotation are for the device, as there is no host code.
+  Words options{"-arch=" + output.target.name(), "-default-device"};
+  // NVRTC's own cache starts the driver, and gpukit's has already missed.
+  if (nvrtc_facts().major >= 13) options.emplace_back("-no-cache");
+  if (output.format == GPUKIT_FORMAT_LTOIR) options.emplace_back("-dlto");
+  if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) options.emplace_back("-rdc=true");
+  if ((job.flags & GPUKIT_COMPILE_DEBUG) != 0) {
+    options.emplace_back("-G");
+  } else if ((job.flags & GPUKIT_COMPILE_LINE_INFO) != 0) {
+    options.emplace_back("-lineinfo");
+  }
+  for (const auto& define : job.defines) options.push_back("-D" + define);
+  for (const auto& folder : job.include_paths) options.push_back("-I" + folder);
+  for (const auto& folder : nvrtc_files().include_folders) options.push_back("-I" + folder);
+  options.insert(options.end(), job.raw_options.begin(), job.raw_options.end());
+  return options;
+}
+
+std::string probe_of(const std::string& kernel) {
+  return support::format("__gpukit_probe<decltype(&::{})>", kernel);
+}
+
+// An extern "C" kernel's symbol has no types, but that of a template instantiated on its type has.
+// The template is only declared, so it leaves no trace in the image. If a name turns out not to be
+// a kernel, as under a false #if, "::name" finds the substitute here in its place.
+std::string probe_text(const Words& kernels, const Words& named) {
+  std::string text = support::format(
+      "\n\n#line 1 \"{}\"\n#pragma nv_diag_suppress 177\n"
+      "template <class> __global__ void __gpukit_probe();\nnamespace __gpukit_absent {{\n",
+      probe_file);
+  for (const auto& kernel : kernels) {
+    if (std::ranges::count(named, kernel) == 0) {
+      text += support::format("__device__ int {}();\n", kernel);
+    }
+  }
+  return text + "}\nusing namespace __gpukit_absent;\n";
+}
+
+// One job, which may take a second run of NVRTC.
+class Compilation {
+ public:
+  explicit Compilation(const compile::Job& job)
+      : request_(job),
+        output_(choose_output(parse_target(job.target).value(), job.format,
+                              nvrtc_facts().architectures, nvrtc_facts().version)),
+        options_(options_of(job_, output_)) {
+    gather();
+    const auto& declared = sources_.declarations;
+    if (!declared.has_extern_c) return;
+    std::ranges::set_difference(declared.kernels, declared.templates, std::back_inserter(probed_));
+  }
+
+  compile::Result run() {
+    nvrtcResult result = attempt();
+    while (result != NVRTC_SUCCESS && (add_missed_headers() || drop_probes())) result = attempt();
+    if (result != NVRTC_SUCCESS) fail(result);
+
+    compile::Inputs& inputs = sources_.inputs;
+    inputs.complete = inputs.complete && request_.cacheable;
+    inputs.absent.insert(inputs.absent.end(), request_.absent.begin(), request_.absent.end());
+    return {describe(), std::move(inputs)};
+  }
+
+ private:
+  void gather() {
+    compile::Job job = job_;
+    if (!request_.first.empty()) job.text.insert(0, request_.first + "#line 1\n");
+    sources_ =
+        compile::gather_sources(job, {stand_in_headers(), nvrtc_files().include_folders, ""});
+  }
+
+  nvrtcResult attempt() {
+    Words names = job_.kernel_names;
+    std::ranges::transform(probed_, std::back_inserter(names), probe_of);
+    const std::string probes = probed_.empty() ? "" : probe_text(probed_, job_.kernel_names);
+    program_.emplace(job_.name, sources_.text + probes, sources_.headers);
+    const nvrtcResult result = program_->compile(options_, names);
+    log_ = without_stand_in_warnings(program_->log());
+    return result;
+  }
+
+  // Only on demand, since a source that is written for NVRTC may define the same names itself.
+  bool add_missed_headers() {
+    bool added = false;
+    for (const auto& name : stand_ins_missed_in(log_)) {
+      const std::string line = support::format("#include <{}>\n", name);
+      if (request_.first.find(line) != npos) continue;
+      request_.first.insert(0, line);
+      added = true;
+    }
+    if (added) gather();
+    return added;
+  }
+
+  // The user must never see an error that the probes caused or took part in.
+  bool drop_probes() {
+    if (probed_.empty() || (log_.find(probe_file) == npos && log_.find(name_file) == npos)) {
+      return false;
+    }
+    probed_.clear();
+    return true;
+  }
+
+  [[noreturn]] void fail(nvrtcResult result) const {
+    std::string message =
+        support::format("cannot compile {} for {}:\n{}", job_.name, job_.target, log_);
+    if (log_.find(name_file) != npos) {
+      message += support::format("\n{} stands for the kernel names in the options: {}", name_file,
+                                 support::join(job_.kernel_names));
+    }
+    if (log_.find("open source file") != npos && nvrtc_files().include_folders.empty()) {
+      message += support::format(
+          "\nthere are no CUDA headers beside {}; install them, or add an include path",
+          nvrtc_files().path);
+    }
+    if (output_.target.number != parse_target(job_.target).value().number) {
+      message += support::format("\nNVRTC {} does not know {}, so it compiled for {}",
+                                 nvrtc_facts().version, job_.target, output_.target.name());
+    }
+    throw support::Error(GPUKIT_ERROR_COMPILE, message, result);
+  }
+
+  [[nodiscard]] compile::Image describe() const {
+    std::string bytes = program_->output(output_.format);
+    if (bytes.empty()) {
+      support::fail(GPUKIT_ERROR_COMPILE,
+                    "with the raw options {}, NVRTC made no image of the "
+                    "format that was asked for",
+                    support::join(job_.raw_options));
+    }
+    compile::Image image = compile::inspect(std::move(bytes));
+    image.target = Target{false, output_.target.number, output_.target.suffix}.name();
+    image.log = log_;
+    if (output_.format == GPUKIT_FORMAT_LTOIR) {
+      image.hints = hints();
+    } else {
+      compile::apply_hints(image, hints());
+    }
+    if (output_.format == GPUKIT_FORMAT_CUBIN) {
+      compile::apply_hints(image, compile::inspect(program_->output(GPUKIT_FORMAT_PTX)).kernels);
+    }
+    const auto& templates = sources_.declarations.templates;
+    image.unnamed_templates.assign(templates.begin(), templates.end());
+    return image;
+  }
+
+  [[nodiscard]] std::vector<compile::Kernel> hints() const {
+    std::vector<compile::Kernel> all;
+    for (const auto& name : job_.kernel_names) {
+      all.push_back({{name, program_->symbol_of(name), {name}}, {}});
+    }
+    for (const auto& name : probed_) {
+      if (auto parameters = compile::probed_parameters(program_->symbol_of(probe_of(name)))) {
+        all.push_back({{name, name, {}}, std::move(*parameters)});
+      }
+    }
+    return all;
+  }
+
+  Request request_;
+  const compile::Job& job_ = request_.job;
+  Output output_;
+  Words options_;
+  compile::Sources sources_;
+  Words probed_;
+  std::optional<Program> program_;
+  std::string log_;
+};
+
+class CudaCompiler final : public compile::Compiler {
+ public:
+  std::string identity(const compile::Job& /*job*/) override { return nvrtc_files().identity; }
+  compile::Result compile(const compile::Job& job) override { return Compilation{job}.run(); }
+  compile::Image link(const compile::LinkJob& job) override { return link_images(job); }
+};
+
+Dependency::Found open_nvrtc() {
+  return {nvrtc_facts().version, nvrtc_files().path};
+}
+
+}  // namespace
+
+compile::Compiler* compiler_for(std::string_view target) {
+  return parse_target(target) ? &support::immortal<CudaCompiler>() : nullptr;
+}
+
+std::vector<Dependency> compiler_dependencies() {
+  return {{"nvrtc", open_nvrtc}, {"nvjitlink", open_linker}};
+}
+
+}  // namespace gpukit::backend::cuda

@@ -1,0 +1,85 @@
+// Stands in for <limits>.
+#pragma once
+
+#include <gpukit_std/floats.cuh>
+#include <gpukit_std/integers.cuh>
+
+namespace std {
+
+template <class T>
+struct numeric_limits {
+  static constexpr bool is_specialized = false;
+};
+template <class T>
+struct numeric_limits<const T> : numeric_limits<T> {};
+template <class T>
+struct numeric_limits<volatile T> : numeric_limits<T> {};
+template <class T>
+struct numeric_limits<const volatile T> : numeric_limits<T> {};
+
+template <class T, int Bits = 8 * sizeof(T), bool Signed = (T(-1) < T(1))>
+struct __integer_limits {
+  static constexpr bool is_specialized = true, is_integer = true, is_exact = true,
+                        is_bounded = true;
+  static constexpr bool is_signed = Signed, is_iec559 = false;
+  static constexpr bool has_infinity = false, has_quiet_NaN = false;
+  static constexpr int radix = 2, digits = Bits - Signed, digits10 = digits * 301 / 1000;
+  __device__ static constexpr T max() noexcept { return T(~0ULL >> (64 - digits)); }
+  __device__ static constexpr T min() noexcept { return Signed ? T(-max() - 1) : T(0); }
+  __device__ static constexpr T lowest() noexcept { return min(); }
+  __device__ static constexpr T epsilon() noexcept { return 0; }
+  __device__ static constexpr T infinity() noexcept { return 0; }
+  __device__ static constexpr T quiet_NaN() noexcept { return 0; }
+};
+
+// clang-format off
+template <> struct numeric_limits<bool> : __integer_limits<bool, 1> {};
+template <> struct numeric_limits<char> : __integer_limits<char> {};
+template <> struct numeric_limits<signed char> : __integer_limits<signed char> {};
+template <> struct numeric_limits<unsigned char> : __integer_limits<unsigned char> {};
+template <> struct numeric_limits<short> : __integer_limits<short> {};
+template <> struct numeric_limits<unsigned short> : __integer_limits<unsigned short> {};
+template <> struct numeric_limits<int> : __integer_limits<int> {};
+template <> struct numeric_limits<unsigned> : __integer_limits<unsigned> {};
+template <> struct numeric_limits<long> : __integer_limits<long> {};
+template <> struct numeric_limits<unsigned long> : __integer_limits<unsigned long> {};
+template <> struct numeric_limits<long long> : __integer_limits<long long> {};
+template <> struct numeric_limits<unsigned long long> : __integer_limits<unsigned long long> {};
+// clang-format on
+
+#define GPUKIT_FLOAT_LIMITS(T, P, suffix)                                             \
+  template <>                                                                         \
+  struct numeric_limits<T> {                                                          \
+    static constexpr bool is_specialized = true, is_signed = true, is_bounded = true; \
+    static constexpr bool is_integer = false, is_exact = false, is_iec559 = true;     \
+    static constexpr bool has_infinity = true, has_quiet_NaN = true;                  \
+    static constexpr int radix = 2, digits = P##_MANT_DIG, digits10 = P##_DIG;        \
+    static constexpr int max_digits10 = 2 + digits * 301 / 1000;                      \
+    static constexpr int min_exponent = P##_MIN_EXP, max_exponent = P##_MAX_EXP;      \
+    __device__ static constexpr T min() noexcept {                                    \
+      return P##_MIN;                                                                 \
+    }                                                                                 \
+    __device__ static constexpr T max() noexcept {                                    \
+      return P##_MAX;                                                                 \
+    }                                                                                 \
+    __device__ static constexpr T lowest() noexcept {                                 \
+      return -P##_MAX;                                                                \
+    }                                                                                 \
+    __device__ static constexpr T epsilon() noexcept {                                \
+      return P##_EPSILON;                                                             \
+    }                                                                                 \
+    __device__ static constexpr T denorm_min() noexcept {                             \
+      return P##_MIN * P##_EPSILON;                                                   \
+    }                                                                                 \
+    __device__ static constexpr T infinity() noexcept {                               \
+      return __builtin_huge_val##suffix();                                            \
+    }                                                                                 \
+    __device__ static constexpr T quiet_NaN() noexcept {                              \
+      return __builtin_nan##suffix("");                                               \
+    }                                                                                 \
+  };
+GPUKIT_FLOAT_LIMITS(float, FLT, f)
+GPUKIT_FLOAT_LIMITS(double, DBL, )
+#undef GPUKIT_FLOAT_LIMITS
+
+}  // namespace std

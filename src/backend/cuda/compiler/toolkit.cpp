@@ -1,0 +1,218 @@
+#include "backend/cuda/compiler/toolkit.hpp"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "support/basics.hpp"
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+#ifdef __aarch64__
+constexpr std::string_view target_folder = "targets/sbsa-linux";
+#else
+constexpr std::string_view target_folder = "targets/x86_64-linux";
+#endif
+
+constexpr std::array majors{13, 12};
+
+bool exists(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0;
+}
+
+// "" if there is no such file.
+std::string real_path(const std::string& path) {
+  const std::unique_ptr<char, decltype(&std::free)> real{realpath(path.c_str(), nullptr),
+                                                         &std::free};
+  return real ? real.get() : "";
+}
+
+// The folders of a variable that lists them with colons.
+Paths folders_in(const char* variable) {
+  const std::string list = support::environment(variable).value_or("");
+  Paths folders;
+  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
+    end = std::min(list.find(':', start), list.size());
+    if (end > start) folders.push_back(list.substr(start, end - start));
+  }
+  return folders;
+}
+
+// The highest version first. Only `pattern` may hold wildcards.
+Paths matching(std::string_view folder, std::string_view pattern) {
+  std::string escaped;
+  for (const char c : folder) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  escaped += pattern;
+  glob_t found{};
+  const support::Finally release{[&] { globfree(&found); }};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only with GLOB_TILDE
+  if (glob(escaped.c_str(), GLOB_NOSORT, nullptr, &found) != 0) return {};
+  const std::span names{found.gl_pathv, found.gl_pathc};
+  Paths paths(names.begin(), names.end());
+  std::ranges::sort(paths, [](auto& a, auto& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
+  return paths;
+}
+
+// Each step does nothing once the library is found, since a cache hit waits for this search.
+class Finder {
+ public:
+  explicit Finder(const ToolkitPart& part) : part_(part) {}
+
+  [[nodiscard]] const std::string& found() const { return found_; }
+  [[nodiscard]] const Paths& tried() const { return tried_; }
+
+  void search_everywhere() {
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) in_roots(folders_in(variable));
+    for (const auto& folder : folders_in("LD_LIBRARY_PATH")) {
+      if (begin(folder)) in_folder(folder);
+    }
+    for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+      for (const auto& prefix : folders_in(variable)) {
+        in_roots({prefix});
+        in_matching(prefix, "/lib/python3*/site-packages/nvidia");
+      }
+    }
+    in_roots({"/usr/local/cuda"});
+    in_matching("/usr/local", "/cuda-*");
+    in_roots({"/opt/cuda"});
+    in_loader_cache();
+    in_roots(folders_in("PYTHONPATH"));
+    for (const auto& home : folders_in("HOME")) {
+      in_matching(home, "/.local/lib/python3*/site-packages/nvidia");
+    }
+    in_matching("/usr/local/lib", "/python3*/*-packages/nvidia");
+  }
+
+  // A root is a toolkit, a conda prefix, a folder of wheels, or the library's own folder.
+  void in_roots(const Paths& roots) {
+    const std::string target = support::format("/{}/lib", target_folder);
+    const std::string wheel = support::format("/{}/lib", part_.wheel);
+    for (const auto& root : roots) {
+      if (!begin(root) || !exists(root)) continue;
+      for (const auto& inner : Paths{"/lib64", "/lib", target, "/extras/CUPTI/lib64", "/cu13/lib",
+                                     wheel, "/nvidia/cu13/lib", "/nvidia" + wheel, ""}) {
+        in_folder(root + inner);
+      }
+    }
+  }
+
+ private:
+  bool begin(const std::string& place) {
+    if (!found_.empty() || std::ranges::count(tried_, place) != 0) return false;
+    tried_.push_back(place);
+    return true;
+  }
+
+  void in_file(const std::string& path) {
+    if (found_.empty() && exists(path)) found_ = real_path(path);
+  }
+
+  void in_folder(const std::string& folder) {
+    for (const int major : majors)
+      in_file(support::format("{}/{}.so.{}", folder, part_.stem, major));
+  }
+
+  void in_matching(std::string_view folder, std::string_view pattern) {
+    if (found_.empty()) in_roots(matching(folder, pattern));
+  }
+
+  // The loader would have to load the library to say where it is. Its cache holds whole paths,
+  // between zero bytes.
+  void in_loader_cache() {
+    const std::string path = "/etc/ld.so.cache";
+    if (!begin(path) || access(path.c_str(), R_OK) != 0) return;
+    const std::string cache = support::read_file(path, 1U << 30U);
+    for (const int major : majors) {
+      const std::string name = support::format("/{}.so.{}", part_.stem, major);
+      const std::size_t at = cache.find(name + '\0');
+      if (at == std::string::npos) continue;
+      const std::size_t start = cache.rfind('\0', at) + 1;
+      in_file(cache.substr(start, at - start) + name);
+    }
+  }
+
+  const ToolkitPart& part_;
+  std::string found_;
+  Paths tried_;
+};
+
+}  // namespace
+
+std::string find_toolkit_library(const ToolkitPart& part) {
+  Finder finder{part};
+  const Paths only = folders_in("GPUKIT_CUDA_PATH");
+  if (only.empty()) {
+    finder.search_everywhere();
+  } else {
+    finder.in_roots(only);
+  }
+  if (!finder.found().empty()) return finder.found();
+  support::fail(GPUKIT_ERROR_UNAVAILABLE, "{0} ({1}.so.13 or {1}.so.12) is not in {2}; {3}",
+                part.title, part.stem, support::join(finder.tried()),
+                only.empty() ? "install a CUDA toolkit, 12.4 or newer, or set CUDA_HOME to one"
+                             : "set GPUKIT_CUDA_PATH to a CUDA toolkit, or unset it to search the "
+                               "usual places");
+}
+
+support::SharedLibrary open_toolkit_library(const ToolkitPart& part, const std::string& path) {
+  try {
+    return support::SharedLibrary{std::span{&path, 1}};
+  } catch (const support::Error& error) {
+    support::fail(GPUKIT_ERROR_UNAVAILABLE,
+                  "{} does not load: {}; reinstall it, or set GPUKIT_CUDA_PATH to another toolkit",
+                  part.title, error.what());
+  }
+}
+
+void* required_symbol(const support::SharedLibrary& library, const char* name) {
+  if (void* symbol = library.symbol(name)) return symbol;
+  support::fail(GPUKIT_ERROR_UNAVAILABLE, "{} lacks {}; use a CUDA toolkit of 12.4 or newer",
+                library.path(), name);
+}
+
+std::vector<const char*> c_strings(std::span<const std::string> texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const auto& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+std::vector<std::string> toolkit_include_folders(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/'));
+  Paths folders;
+  const auto add = [&](const std::string& candidate) {
+    if (!exists(candidate)) return;
+    std::string real = real_path(candidate);
+    if (std::ranges::count(folders, real) == 0) folders.push_back(std::move(real));
+  };
+  // The last is for distributions, which put the library in /usr/lib/TRIPLET.
+  for (const auto& inner : Paths{"/../include", support::format("/../{}/include", target_folder),
+                                 "/include", "/../../include"}) {
+    if (!folders.empty() || !exists(folder + inner + "/cuda_runtime.h")) continue;
+    add(folder + inner);
+    add(folder + inner + "/cccl");
+  }
+  // The wheels of CUDA 12 have a folder each.
+  if (folders.empty()) {
+    for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"}) {
+      add(support::format("{}/../../{}/include", folder, wheel));
+    }
+  }
+  return folders;
+}
+
+}  // namespace gpukit::backend::cuda
