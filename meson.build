@@ -12,8 +12,24 @@ cpp = meson.get_compiler('cpp')
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.', 'src')]
 
-toolkit = get_option('toolkit') != '' ? get_option('toolkit') : '/usr/local/cuda'
-cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
+# Only the headers are needed: the libraries are opened at run time.
+search = run_command(
+  'scripts/find-cuda',
+  get_option('toolkit') != '' ? [get_option('toolkit')] : [],
+  check: false,
+)
+if search.returncode() != 0
+  error(
+    'Found no cuda.h and nvrtc.h of CUDA 12.4 or later.',
+    'Pass -Dtoolkit=FOLDER, or let ./dev demo fetch them.',
+  )
+endif
+toolkit = search.stdout().strip()
+summary('CUDA headers', toolkit / 'include')
+# Naming /usr/include would reorder the compiler's own search.
+cuda_headers = declare_dependency(
+  compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'],
+)
 
 fmt_headers = declare_dependency(
   compile_args: '-DFMT_HEADER_ONLY',
@@ -49,6 +65,7 @@ subdir('capi')
 
 if get_option('tests')
   test_backends = ['cpu', 'cuda']
+  gpukit_dep = get_variable('gpukit_dep', disabler())
   subdir('examples')
   subdir('tests')
 endif

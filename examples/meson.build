@@ -1,1 +1,11 @@
-
+examples = []
+foreach name, source : {
+  'async_events': 'async_events.cpp',
+  'first_c': 'first.c',
+  'first_cpp': 'first.cpp',
+  'matrix_product': 'matrix_product.cpp',
+  'multi_device': 'multi_device.cpp',
+}
+  examples += executable(name, source, dependencies: gpukit_dep, override_options: 'cpp_std=c++17')
+endforeach
+examples_folder = meson.current_build_dir()

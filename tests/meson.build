@@ -4,12 +4,15 @@
 #   api     links the public library
 #   device  as api, and runs once for each backend, with GPUKIT_TEST_DEVICE naming it
 # Optional keys: 'dependencies', 'cpp_args', 'env' (a dictionary), 'depends' (targets that it runs
-# or opens) and, for a device suite, 'backends'.
+# or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite under the
+# sanitizers if that is true, as it is by default for a device suite, whose CPU run it takes.
 suites = {}
 test_options = ['optimization=0']
-gpukit_dep = get_variable('gpukit_dep', disabler())
+# Fetched wheels are nowhere that the library would look.
+test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
 
 subdir('support')
+subdir('examples')
 
 foreach name, suite : suites
   kind = suite['kind']
@@ -21,11 +24,20 @@ foreach name, suite : suites
     override_options: test_options,
   )
   foreach backend : kind == 'device' ? suite.get('backends', test_backends) : ['']
+    env = test_env + suite.get('env', {})
+    labels = [name]
+    if backend != ''
+      env += {'GPUKIT_TEST_DEVICE': backend}
+      labels += backend
+    endif
+    if not suite.get('sanitize', kind == 'device') or backend not in ['', 'cpu']
+      labels += 'unsanitized'
+    endif
     test(
       backend == '' ? name : name + '-' + backend,
       program,
-      suite: backend == '' ? [name] : [name, backend],
-      env: suite.get('env', {}) + (backend == '' ? {} : {'GPUKIT_TEST_DEVICE': backend}),
+      suite: labels,
+      env: env,
       depends: suite.get('depends', []),
       timeout: 300,
     )

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Finds or installs what `dev` needs. A need is "DEBIAN_PACKAGE CHECK ARGUMENT": the check looks for
+# the thing itself, so that it may come from anywhere.
+
+# shellcheck disable=SC2034
+{
+  build_needs=(
+    "g++ program ${CXX:-c++}"
+    "meson program meson"
+    "ninja-build program ninja"
+    "pkg-config program pkg-config"
+    "python3 program python3"
+    "libfmt-dev header fmt/format.h"
+    "libxxhash-dev header xxhash.h"
+    "libboost-context-dev archive libboost_context.a"
+    "catch2 module catch2"
+  )
+  # The tests that use these are skipped without them.
+  test_needs=(
+    "gdb program gdb"
+    "abigail-tools program abidiff"
+    "opencl-c-headers header CL/cl.h"
+    "pocl-opencl-icd file /etc/OpenCL/vendors/pocl.icd"
+  )
+  lint_needs=(
+    "clang-format-19 program clang-format-19"
+    "clang-tidy-19 program clang-tidy-19"
+    "shellcheck program shellcheck"
+    "git program git"
+  )
+}
+
+compiler() {
+  # shellcheck disable=SC2086 # CXX may hold a launcher or flags
+  ${CXX:-c++} "$@"
+}
+
+have() {
+  case $1 in
+    program) command -v "${2%% *}" ;;
+    header) echo "#include <$2>" | compiler -E -x c++ - ;;
+    archive) [[ -f $(compiler -print-file-name="$2") ]] ;;
+    module) pkg-config --exists "$2" ;;
+    python) python3 -c "import $2" ;;
+    file) [[ -f $2 ]] ;;
+  esac >/dev/null 2>&1
+}
+
+# Installs the needs that are missing, or says what to install and fails.
+install_missing() {
+  local need package check argument missing=() as_root=()
+  for need in "$@"; do
+    read -r package check argument <<<"$need"
+    have "$check" "$argument" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  if have program apt-get && have program "${as_root[0]:-env}"; then
+    say "installing with apt-get: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq || true # the lists at hand may do
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" && return
+  fi
+  say "please install what Debian calls: ${missing[*]}"
+  return 1
+}
+
+pip_install() {
+  if [[ ! -x .deps/python/bin/pip ]]; then
+    install_missing "python3-venv python ensurepip"
+    python3 -m venv .deps/python
+  fi
+  .deps/python/bin/pip install --quiet --disable-pip-version-check "$@"
+}
+
+fetch_cuda() {
+  local driver wheels part
+  wheels=(nvidia-{cuda-{runtime,nvrtc,cupti,cccl,crt},nvjitlink}'==13.0.*')
+  # Drivers before 580 cannot load what CUDA 13 compiles.
+  driver=$(grep -oE -m1 '[0-9]{3}\.[0-9]+' /proc/driver/nvidia/version 2>/dev/null || true)
+  if [[ -n $driver ]] && ((${driver%%.*} < 580)); then
+    wheels=(nvidia-{cuda-{runtime,nvrtc,cupti,cccl,nvcc},nvjitlink}'-cu12==12.9.*')
+  fi
+  say "no CUDA toolkit of 12.4 or later found; fetching into .deps/cuda: ${wheels[*]}"
+  rm -rf .deps/wheels .deps/cuda
+  pip_install --no-deps --only-binary=:all: --target .deps/wheels "${wheels[@]}"
+  mkdir .deps/wheels/cuda
+  for part in .deps/wheels/nvidia/*/{include,lib}; do
+    cp -alf "$part" .deps/wheels/cuda/
+  done
+  mv .deps/wheels/cuda .deps/cuda
+  rm -rf .deps/wheels
+}
+
+# Sets `toolkit`, and lets programs find it if it is one that they would not look for.
+find_or_fetch_cuda() {
+  scripts/find-cuda >/dev/null || fetch_cuda
+  toolkit=$(scripts/find-cuda)
+  if [[ $toolkit == "$PWD/.deps/cuda" ]]; then export GPUKIT_CUDA_PATH=$toolkit; fi
+}

@@ -1,0 +1,59 @@
+// Runs each example as a user would, on the device under test.
+#include "device.hpp"
+
+namespace {
+
+test::Finished run_example(const std::string& name, const std::string& device) {
+  return test::run({test::variable("GPUKIT_TEST_EXAMPLES", "examples") + '/' + name},
+                   {{"GPUKIT_DEVICE", device}});
+}
+
+std::string output_of(const std::string& name) {
+  const auto example = run_example(name, test::device().id());
+  INFO(example.out << example.err);
+  REQUIRE(example.exit_code == 0);
+  return example.out;
+}
+
+std::string device_and_reason() {
+  return "device: " + test::device().name() + " (";
+}
+
+}  // namespace
+
+TEST_CASE("first.c") {
+  CHECK(output_of("first_c") == "8\n");
+}
+
+TEST_CASE("first.cpp") {
+  CHECK(output_of("first_cpp") == test::device().name() + ": 5\n");
+}
+
+TEST_CASE("async_events") {
+  CHECK_THAT(output_of("async_events"),
+             test::Contains(device_and_reason(), "GPUKIT_DEVICE",
+                            test::is_cuda() ? "from PTX" : "from source", "GPU time", "CPU time",
+                            "polls", "\n0 of 16777216 values are wrong"));
+}
+
+TEST_CASE("multi_device") {
+  const std::string output = output_of("multi_device");
+  CHECK_THAT(output, test::Contains(device_and_reason()));
+  for (const auto device : gpukit::Device::all(test::device().backend())) {
+    CHECK_THAT(output, test::Contains(device.id() + ": 0 of 1048576 values are wrong"));
+  }
+}
+
+TEST_CASE("matrix_product") {
+  CHECK_THAT(output_of("matrix_product"),
+             test::Contains(device_and_reason(), "product<float, 16>: 0 of 19500",
+                            "product<double, 16>: 0 of 19500"));
+}
+
+TEST_CASE("an example says why it cannot run") {
+  for (const char* name : {"first_c", "async_events", "multi_device", "matrix_product"}) {
+    const auto example = run_example(name, "cpu:99");
+    CHECK(example.exit_code == 1);
+    CHECK_THAT(example.err, test::Contains("cpu:99"));
+  }
+}
