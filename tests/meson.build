@@ -12,6 +12,7 @@ test_options = ['optimization=0']
 test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
 
 subdir('support')
+subdir('conformance')
 subdir('examples')
 
 foreach name, suite : suites

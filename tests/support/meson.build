@@ -26,6 +26,7 @@ unit_dep = declare_dependency(
 )
 device_harness = static_library(
   'device-harness',
+  'basic_kernels.cpp',
   'device.cpp',
   include_directories: public_includes,
   dependencies: catch2_dep,

@@ -1,0 +1,155 @@
+// The conventions of the C API, which the facade hides.
+#include <array>
+#include <cstddef>
+#include <set>
+#include <thread>
+
+#include "basic_kernels.hpp"
+
+namespace {
+
+constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+constexpr auto bad_handle = GPUKIT_ERROR_INVALID_HANDLE;
+
+// A struct as the headers of a later version might have it.
+template <class Struct>
+struct Grown {
+  Grown() { known.struct_size = sizeof(Grown); }
+
+  Struct known{};
+  std::uint64_t added = 0;
+};
+
+gpukit_context context() {
+  return test::context().handle();
+}
+
+}  // namespace
+
+static_assert(sizeof(gpukit_arg) == 32);
+
+TEST_CASE("each status has its own name") {
+  std::set<std::string> names;
+  for (gpukit_status status = 0; status <= GPUKIT_ERROR_DRIVER; ++status) {
+    names.insert(gpukit_status_name(status));
+  }
+  CHECK(names.size() == GPUKIT_ERROR_DRIVER + 1);
+  CHECK(std::string(gpukit_status_name(GPUKIT_OK)) == "GPUKIT_OK");
+  CHECK(std::string(gpukit_status_name(GPUKIT_ERROR_BUSY)) == "GPUKIT_ERROR_BUSY");
+  CHECK(std::string(gpukit_status_name(-1)) == "GPUKIT_ERROR_UNKNOWN");
+  CHECK(std::string(gpukit_status_name(1000)) == "GPUKIT_ERROR_UNKNOWN");
+}
+
+TEST_CASE("the last error belongs to its thread, and only a failure changes it") {
+  gpukit_device device = test::device().handle();
+  REQUIRE(gpukit_device_find("abacus", &device) == invalid);
+  CHECK(device == nullptr);
+
+  gpukit_status elsewhere = -1;
+  std::thread([&] {
+    elsewhere = gpukit_last_error_status();
+    gpukit_stream_synchronize(nullptr);
+  }).join();
+  CHECK(elsewhere == GPUKIT_OK);
+
+  gpukit_stream stream = nullptr;
+  CHECK(gpukit_stream_create(context(), nullptr, &stream) == GPUKIT_OK);
+  CHECK(gpukit_stream_destroy(stream) == GPUKIT_OK);
+  CHECK(gpukit_stream_destroy(stream) == bad_handle);
+  CHECK(gpukit_last_error_status() == invalid);
+  CHECK(gpukit_last_error_native_code() == 0);
+  CHECK_THAT(gpukit_last_error_message(), test::Contains("abacus"));
+}
+
+TEST_CASE("a null, stale or wrong-kind handle is an error") {
+  gpukit_buffer stale = nullptr;
+  REQUIRE_OK(gpukit_buffer_create(context(), 4, nullptr, &stale));
+  REQUIRE_OK(gpukit_buffer_destroy(stale));
+  const gpukit::Buffer<int> successor{test::context(), 1};
+  int value = 0;
+  CHECK_FAILS(gpukit_buffer_read(nullptr, 0, &value, 4), bad_handle, "null");
+  CHECK_FAILS(gpukit_buffer_read(stale, 0, &value, 4), bad_handle, "destroyed");
+  CHECK_FAILS(gpukit_buffer_read(reinterpret_cast<gpukit_buffer>(context()), 0, &value, 4),
+              bad_handle, "context", "buffer");
+  CHECK_FAILS(gpukit_buffer_read(reinterpret_cast<gpukit_buffer>(&value), 0, &value, 4),
+              bad_handle);
+  CHECK_FAILS(gpukit_buffer_create(context(), 4, nullptr, nullptr), invalid, "null");
+  CHECK(gpukit_buffer_destroy(nullptr) == GPUKIT_OK);
+}
+
+TEST_CASE("options may be older or newer than the library") {
+  gpukit_stream stream = nullptr;
+  const auto create = [&](const gpukit_stream_options* options) {
+    const gpukit_status status = gpukit_stream_create(context(), options, &stream);
+    gpukit_stream_destroy(stream);
+    return status;
+  };
+  Grown<gpukit_stream_options> newer;
+  REQUIRE_OK(create(&newer.known));
+  newer.added = 1;
+  CHECK_FAILS(create(&newer.known), invalid, "gpukit_stream_options");
+  CHECK(stream == nullptr);
+
+  // What lies past the stated size is not read.
+  const gpukit_stream_options older{offsetof(gpukit_stream_options, name), 0,
+                                    reinterpret_cast<const char*>(1)};
+  REQUIRE_OK(create(&older));
+  const gpukit_stream_options unset{};
+  CHECK_FAILS(create(&unset), invalid, "struct_size");
+}
+
+TEST_CASE("an info struct is filled as far as its size says") {
+  gpukit_device_info older{};
+  older.struct_size = offsetof(gpukit_device_info, vendor);
+  older.vendor = "untouched";
+  REQUIRE_OK(gpukit_device_get_info(test::device().handle(), &older));
+  CHECK(older.name == test::device().name());
+  CHECK(std::string(older.vendor) == "untouched");
+
+  Grown<gpukit_device_info> newer;
+  REQUIRE_OK(gpukit_device_get_info(test::device().handle(), &newer.known));
+  CHECK(newer.known.warp_size == test::device().info().warp_size);
+  CHECK(newer.added == 0);
+
+  gpukit_device_info unset{};
+  CHECK_FAILS(gpukit_device_get_info(test::device().handle(), &unset), invalid, "struct_size");
+}
+
+TEST_CASE("unknown flags and reserved fields are refused") {
+  CHECK_FAILS(gpukit::Context(test::device(), 0x80), invalid, "flag");
+  CHECK_FAILS(gpukit::Event(test::context(), 0x80), invalid, "flag");
+  CHECK_FAILS(gpukit::Module::compile(test::context(), "", {.flags = 0x8000}), invalid, "flag");
+  const gpukit_module_options options{sizeof options, 1, nullptr};
+  gpukit_module loaded = nullptr;
+  CHECK_FAILS(gpukit_module_load(context(), "x", 1, &options, &loaded), invalid, "reserved");
+}
+
+TEST_CASE("a launch from C leaves out what is 1, and checks the rest") {
+  const gpukit::Stream stream{test::context()};
+  const gpukit::Buffer values{test::context(), test::sequence(8)};
+  std::array args{gpukit_arg_buffer(values.handle()), gpukit_arg_i32(-1), gpukit_arg_u32(8)};
+  const auto launch = [&](const gpukit_launch_config* config) {
+    return gpukit_launch(stream.handle(), test::basic().add.handle(), config, args.data(), 3);
+  };
+  Grown<gpukit_launch_config> config;
+  REQUIRE_OK(launch(&config.known));  // empty
+  config.known.grid[0] = 2;
+  config.known.block[0] = 4;
+  REQUIRE_OK(launch(&config.known));
+
+  auto both = config;
+  both.known.threads = 8;
+  CHECK_FAILS(launch(&both.known), invalid, "grid", "thread count");
+  auto flagged = config;
+  flagged.known.flags = 0x80;
+  CHECK_FAILS(launch(&flagged.known), invalid, "flags");
+  auto extended = config;
+  extended.added = 1;
+  CHECK_FAILS(launch(&extended.known), invalid, "gpukit_launch_config");
+  CHECK_FAILS(launch(nullptr), invalid, "null");
+  args[1].reserved = 1;
+  CHECK_FAILS(launch(&config.known), invalid, "argument 2");
+  args[1] = gpukit_arg_make(99, GPUKIT_TYPE_I32, nullptr, 0);
+  CHECK_FAILS(launch(&config.known), invalid, "argument 2");
+  CHECK(values.read() == test::sequence(8, -1));
+}

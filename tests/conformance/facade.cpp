@@ -1,0 +1,120 @@
+// What the C++ layer adds of its own.
+
+#include "basic_kernels.hpp"
+
+using gpukit::Buffer;
+using gpukit::Stream;
+
+namespace shapes {
+struct Point {
+  float x, y;
+};
+enum class Edge : char { wrap = 2 };
+}  // namespace shapes
+
+namespace {
+
+constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+
+template <class... Classes>
+constexpr bool move_only_pointers =
+    ((sizeof(Classes) == sizeof(void*) && !std::is_copy_constructible_v<Classes> &&
+      std::is_nothrow_move_constructible_v<Classes> &&
+      std::is_nothrow_move_assignable_v<Classes>) &&
+     ...);
+static_assert(move_only_pointers<gpukit::Context, Stream, gpukit::Event, Buffer<int>, gpukit::Image,
+                                 gpukit::Module, gpukit::Kernel, gpukit::Graph, gpukit::Node>);
+
+static_assert(!gpukit::is_argument<float*> && !gpukit::is_argument<float[4]> &&
+              !gpukit::is_argument<std::vector<float>> &&
+              !gpukit::is_argument<gpukit::Span<float>> && !gpukit::is_argument<Stream>);
+static_assert(!std::is_constructible_v<gpukit::Count, double>);
+static_assert(!std::is_constructible_v<gpukit::Span<const float>, std::vector<double>>);
+static_assert(!std::is_constructible_v<gpukit::Span<float>, const std::vector<float>&>);
+static_assert(gpukit::grid(3, 2).block(64).config().block[0] == 64);
+
+template <class Action>
+gpukit::Error error_of(const Action& action) {
+  try {
+    action();
+  } catch (const gpukit::Error& error) {
+    return error;
+  }
+  throw std::logic_error("it did not throw");
+}
+
+struct Local {};
+
+}  // namespace
+
+TEST_CASE("an exception holds the status, the operation and the caller's place") {
+  const unsigned line = __LINE__ + 1;
+  const auto error = error_of([] { gpukit::Device::find("abacus"); });
+  CHECK(error.status() == invalid);
+  CHECK(error.native_code() == 0);
+  CHECK(std::string(error.operation()) == "gpukit_device_find");
+  CHECK(std::string(error.message()) == gpukit_last_error_message());
+  CHECK(std::string(error.file()) == __FILE__);
+  CHECK(error.line() == line);
+  CHECK(error.what() ==
+        __FILE__ ":" + std::to_string(line) + ": gpukit_device_find: " + error.message());
+
+  const auto missing =
+      error_of([] { gpukit::Module::load_file(test::context(), "/no/such/file"); });
+  CHECK(missing.native_code() == ENOENT);
+}
+
+TEST_CASE("the caller's place survives variadic and nested calls") {
+  const Stream stream{test::context()};
+  const auto shape = gpukit::threads(1);
+  const Buffer<int> one{test::context(), 1};
+  const unsigned line = __LINE__;
+  CHECK(error_of([&] { stream.launch(test::basic().add, shape, 1); }).line() == line + 1);
+  CHECK(error_of([&] { gpukit::Node().update(shape, 1); }).line() == line + 2);
+  CHECK(error_of([&] { return Buffer<int>(gpukit::Context(), {1}); }).line() == line + 3);
+  CHECK(error_of([&] { return Buffer(gpukit::Context(), std::string()); }).line() == line + 4);
+  CHECK(error_of([&] { one.overwrite(test::sequence(2)); }).line() == line + 5);
+  CHECK(error_of([&] { return Stream().record(); }).line() == line + 6);
+}
+
+TEST_CASE("an object gives up its handle, adopts one, and moves") {
+  Stream first{test::context()};
+  const gpukit_stream handle = first.release();
+  CHECK_FALSE(first);
+  CHECK_FAILS(first.synchronize(), GPUKIT_ERROR_INVALID_HANDLE);
+  REQUIRE_OK(gpukit_stream_synchronize(handle));
+
+  first = Stream::adopt(handle);
+  Stream& same = first;
+  first = std::move(same);
+  Stream second{std::move(first)};
+  CHECK(second.handle() == handle);
+  REQUIRE_OK(gpukit_stream_synchronize(handle));
+  second = Stream{test::context()};
+  CHECK_FAILS(gpukit_stream_synchronize(handle), GPUKIT_ERROR_INVALID_HANDLE);
+}
+
+TEST_CASE("a shape refuses what would wrap") {
+  CHECK_FAILS(gpukit::threads(-1), invalid, "-1");
+  CHECK_FAILS(gpukit::grid(1, -2), invalid, "y is -2");
+  CHECK_FAILS(gpukit::grid((1ULL << 32) + 1), invalid, "x is 4294967297", "4294967295");
+  CHECK_FAILS(gpukit::grid(1).block(1, 1, 1LL << 32), invalid, "z is 4294967296");
+  CHECK_FAILS(gpukit::grid(1).block(32, 0), invalid, "y is 0");
+  CHECK_FAILS(gpukit::grid(1).cluster(-1), invalid, "x is -1");
+  CHECK_FAILS(gpukit::grid(1).shared(1ULL << 32), invalid, "4294967296");
+  CHECK_FAILS(gpukit::shared<double>(1ULL << 61), invalid, "2305843009213693952");
+}
+
+TEST_CASE("template names are spelled from types and constants") {
+  using gpukit::template_name;
+  CHECK(template_name<float>("scale", 4) == "scale<float, 4>");
+  CHECK(template_name<unsigned, unsigned long long, signed char>("k") ==
+        "k<unsigned int, unsigned long long, signed char>");
+  CHECK(template_name<const short*, gpukit::Half, gpukit::BFloat16>("k") ==
+        "k<short const*, __half, __nv_bfloat16>");
+  CHECK(template_name<shapes::Point, Local>("k", shapes::Edge::wrap) ==
+        "k<shapes::Point, Local, (shapes::Edge)2>");
+  CHECK(template_name("k", -3, false, UINT64_MAX, gpukit::type_name<double>()) ==
+        "k<-3, false, 18446744073709551615ull, double>");
+  CHECK(template_name("k") == "k<>");
+}

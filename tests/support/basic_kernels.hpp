@@ -1,0 +1,53 @@
+// The few kernels that tests of the API need, on the device under test.
+#pragma once
+
+#include <future>
+#include <numeric>
+#include <vector>
+
+#include "device.hpp"
+
+namespace test {
+
+extern const char* const basic_source;
+
+struct BasicKernels {
+  gpukit::Kernel add;      // (int* values, int amount, int count)
+  gpukit::Kernel place;    // (unsigned* out): each thread's block and thread indices, 4 bits each
+  gpukit::Kernel reverse;  // (int* values, int* shared, int count), in one block
+  gpukit::Kernel hold;     // (volatile int* open): for Gate
+};
+
+BasicKernels load_basic_kernels(const gpukit::Context& context);
+
+// Those of test::context().
+const BasicKernels& basic();
+
+// Keeps a stream of test::context() busy until it is opened or destroyed. So that a call which
+// wrongly blocks fails its test and does not hang it, the gate opens itself after 30 seconds.
+class Gate {
+ public:
+  explicit Gate(const gpukit::Stream& stream);
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate();
+
+  void open() const;
+  [[nodiscard]] bool is_open() const;
+
+ private:
+  gpukit::Buffer<int> flag_;
+  int* open_;
+  gpukit::Event passed_;
+  std::promise<void> ending_;
+  std::future<void> watchdog_;
+};
+
+// first, first + 1, ...
+inline std::vector<int> sequence(std::size_t count, int first = 0) {
+  std::vector<int> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+}  // namespace test
