@@ -65,7 +65,6 @@ subdir('capi')
 
 if get_option('tests')
   test_backends = ['cpu', 'cuda']
-  gpukit_dep = get_variable('gpukit_dep', disabler())
   subdir('examples')
   subdir('tests')
 endif

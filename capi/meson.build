@@ -1,1 +1,42 @@
+capi_sources = files(
+  'boundary.cpp',
+  'buffer.cpp',
+  'code.cpp',
+  'context.cpp',
+  'copy.cpp',
+  'device.cpp',
+  'handles.cpp',
+  'image.cpp',
+  'kernel.cpp',
+  'launch.cpp',
+  'library.cpp',
+  'module.cpp',
+  'stream.cpp',
+  'structs.cpp',
+  'thread_state.cpp',
+)
 
+gpukit_lib = shared_library(
+  'gpukit',
+  capi_sources,
+  dependencies: internals_dep,
+  cpp_args: ['-Wconversion', '-Wshadow', '-DGPUKIT_BUILD_VERSION="@0@"'.format(meson.project_version())],
+  gnu_symbol_visibility: 'inlineshidden',
+  # Never unmapped: its threads and exit handlers outlive a dlclose.
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'gpukit.map', '-Wl,-z,nodelete'],
+  link_depends: 'gpukit.map',
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+
+gpukit_dep = declare_dependency(link_with: gpukit_lib, include_directories: public_includes)
+meson.override_dependency('gpukit', gpukit_dep)
+
+install_subdir('../include/gpukit', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(
+  name: 'gpukit',
+  description: 'Compile, load and launch GPU kernels from any language',
+  libraries: ['-L${libdir}', '-lgpukit'],
+)

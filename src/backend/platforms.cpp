@@ -1,11 +1,12 @@
 #include <vector>
 
+#include "backend/cuda/platform.hpp"
 #include "backend/device.hpp"
 
 namespace gpukit::backend {
 
 std::span<Platform* const> platforms() {
-  static const auto* const all = new std::vector<Platform*>{};
+  static const auto* const all = new std::vector<Platform*>{&cuda::platform()};
   return *all;
 }
 

@@ -60,11 +60,11 @@ struct Argument {
 struct Launch {
   Extent grid{};
   Extent block{};
-  Extent cluster{};                     // all zero for none
-  std::uint32_t shared_bytes = 0;       // dynamic, a shared array's too
-  std::uint32_t flags = 0;              // GPUKIT_LAUNCH_ bits
-  void** values = nullptr;              // one for each parameter, of its size, perhaps unaligned
-  std::span<const Argument> arguments;  // beside `values`; empty in an unchecked launch
+  Extent cluster{};                       // all zero for none
+  std::uint32_t shared_bytes = 0;         // dynamic, a shared array's too
+  std::uint32_t flags = 0;                // GPUKIT_LAUNCH_ bits
+  void** values = nullptr;                // one for each parameter, of its size, perhaps unaligned
+  std::span<const Argument> arguments{};  // beside `values`; empty in an unchecked launch
   const void* native_attributes = nullptr;
   std::uint64_t native_attribute_count = 0;
 };

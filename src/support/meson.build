@@ -1,4 +1,5 @@
 sources += files(
+  'crew.cpp',
   'environment.cpp',
   'error.cpp',
   'files.cpp',

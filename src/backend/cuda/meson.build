@@ -1,1 +1,15 @@
+sources += files(
+  'context.cpp',
+  'copy.cpp',
+  'device.cpp',
+  'driver.cpp',
+  'graph.cpp',
+  'memory.cpp',
+  'module.cpp',
+  'platform.cpp',
+  'pool.cpp',
+  'queue.cpp',
+  'stager.cpp',
+)
+
 subdir('compiler')

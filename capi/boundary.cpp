@@ -1,0 +1,36 @@
+#include "capi/boundary.hpp"
+
+namespace gpukit::capi {
+
+using support::fail;
+
+gpukit_status report(const std::exception_ptr& failure) noexcept {
+  try {
+    const support::Error error = support::to_error(failure);
+    ThreadState& thread = this_thread();
+    thread.error_message = error.what();
+    thread.error_native_code = error.native_code();
+    return thread.error_status = error.status();
+  } catch (...) {
+    return GPUKIT_ERROR_OUT_OF_MEMORY;
+  }
+}
+
+void refuse_null(const char* name) {
+  fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is a null pointer", name);
+}
+
+void check_index(std::uint64_t index, std::uint64_t count, std::string_view noun) {
+  if (index >= count) {
+    fail(GPUKIT_ERROR_NOT_FOUND, "no {} at index {}: the count is {}", noun, index, count);
+  }
+}
+
+void check_flags(std::uint64_t flags, std::uint64_t known, const char* field) {
+  if ((flags & ~known) != 0) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} has bits {:#x} set, which this version does not know",
+         field, flags & ~known);
+  }
+}
+
+}  // namespace gpukit::capi

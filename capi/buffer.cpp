@@ -1,0 +1,97 @@
+#include "core/buffer.hpp"
+#include "capi/structs.hpp"
+#include "core/copy.hpp"
+
+using namespace gpukit;
+using namespace gpukit::capi;
+
+namespace {
+
+core::Buffer::Release release_of(const gpukit_borrow_options* options) {
+  const auto chosen = read_struct(options);
+  check_flags(chosen.reserved, 0, "gpukit_borrow_options::reserved");
+  if (chosen.release == nullptr) return {};
+  return [chosen] { chosen.release(chosen.user_data); };
+}
+
+gpukit_status get_address(gpukit_buffer buffer, bool tracked, uint64_t* address) {
+  return get(address, [&](Pins& pins) {
+    core::Buffer& found = pins[buffer];
+    found.context().device().require(GPUKIT_FEATURE_ADDRESSES);
+    found.hand_out(tracked);
+    return found.address();
+  });
+}
+
+}  // namespace
+
+gpukit_status gpukit_buffer_create(gpukit_context context, uint64_t size,
+                                   const gpukit_buffer_options* options, gpukit_buffer* buffer) {
+  return create(buffer, [&](Pins& pins) {
+    const auto chosen = read_struct(options);
+    return core::Buffer::create(pins[context], chosen.memory, size, pins.optional(chosen.stream),
+                                text_or_empty(chosen.name));
+  });
+}
+
+gpukit_status gpukit_buffer_register(gpukit_context context, void* host, uint64_t size,
+                                     const gpukit_borrow_options* options, gpukit_buffer* buffer) {
+  return create(buffer, [&](Pins& pins) {
+    return core::Buffer::register_host(pins[context], host, size, release_of(options));
+  });
+}
+
+gpukit_status gpukit_buffer_borrow(gpukit_context context, uint64_t native, uint64_t size,
+                                   const gpukit_borrow_options* options, gpukit_buffer* buffer) {
+  return create(buffer, [&](Pins& pins) {
+    return core::Buffer::borrow(pins[context], native, size, release_of(options));
+  });
+}
+
+gpukit_status gpukit_buffer_create_view(gpukit_buffer buffer, uint64_t offset, uint64_t size,
+                                        gpukit_buffer* view) {
+  return create(view, [&](Pins& pins) { return pins[buffer].view(offset, size); });
+}
+
+gpukit_status gpukit_buffer_destroy(gpukit_buffer buffer) {
+  // The caller may free their own memory as soon as this returns.
+  return destroy(buffer, [](const void* object) {
+    const gpukit_memory kind = static_cast<const core::Buffer*>(object)->kind();
+    return kind == GPUKIT_MEMORY_REGISTERED || kind == GPUKIT_MEMORY_BORROWED;
+  });
+}
+
+gpukit_status gpukit_buffer_get_info(gpukit_buffer buffer, gpukit_buffer_info* info) {
+  return describe(info, [&](Pins& pins) {
+    const core::Buffer& found = pins[buffer];
+    return gpukit_buffer_info{.struct_size = 0,
+                              .memory = found.kind(),
+                              .size = found.size(),
+                              .host_pointer = found.host()};
+  });
+}
+
+gpukit_status gpukit_buffer_get_context(gpukit_buffer buffer, gpukit_context* context) {
+  return create(context, [&](Pins& pins) { return pins[buffer].shared_context(); });
+}
+
+gpukit_status gpukit_buffer_get_address(gpukit_buffer buffer, uint64_t* address) {
+  return get_address(buffer, true, address);
+}
+
+gpukit_status gpukit_buffer_get_untracked_address(gpukit_buffer buffer, uint64_t* address) {
+  return get_address(buffer, false, address);
+}
+
+gpukit_status gpukit_buffer_mark_used(gpukit_buffer buffer, gpukit_stream stream) {
+  return call([&](Pins& pins) { core::mark_used(pins[stream], pins[buffer]); });
+}
+
+gpukit_status gpukit_buffer_get_native(gpukit_buffer buffer, uint64_t* native, uint64_t* offset) {
+  return get(native, [&](Pins& pins) {
+    core::Buffer& found = pins[buffer];
+    *required(offset, "offset") = found.offset();
+    found.hand_out(true);
+    return found.memory() != nullptr ? found.memory()->native : 0;
+  });
+}

@@ -1,0 +1,95 @@
+#include "capi/code.hpp"
+
+#include "capi/structs.hpp"
+#include "compile/compiler.hpp"
+#include "core/device.hpp"
+#include "support/files.hpp"
+
+namespace gpukit::capi {
+namespace {
+
+std::string copy_bytes(const void* bytes, std::uint64_t size, std::uint64_t limit,
+                       gpukit_status status, const char* what) {
+  if (size > limit) {
+    support::fail(status, "{} of {} is larger than the limit of {}", what,
+                  support::format_bytes(size), support::format_bytes(limit));
+  }
+  const auto given = array_of(static_cast<const char*>(bytes), size, what);
+  return {given.begin(), given.end()};
+}
+
+std::string copy_text(const char* text, std::uint64_t size, const char* what) {
+  return copy_bytes(text, size, compile::max_source_bytes, GPUKIT_ERROR_INVALID_ARGUMENT, what);
+}
+
+std::string name_or(const gpukit_compile_options* options, const char* otherwise) {
+  const char* name = read_struct(options).name;
+  return name != nullptr && *name != '\0' ? name : otherwise;
+}
+
+}  // namespace
+
+std::vector<std::string> copy_strings(const char* const* strings, std::uint64_t count,
+                                      const char* what) {
+  std::vector<std::string> copies;
+  for (const char* string : array_of(strings, count, what)) {
+    if (string == nullptr) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}[{}] is a null pointer", what, copies.size());
+    }
+    copies.emplace_back(string);
+  }
+  return copies;
+}
+
+Source source_from_text(const char* text, std::uint64_t size,
+                        const gpukit_compile_options* options) {
+  return {name_or(options, "source.cu"), "", copy_text(text, size, "the source")};
+}
+
+Source source_from_file(const char* path, const gpukit_compile_options* options) {
+  const std::string file = required(path, "the path");
+  const auto slash = file.rfind('/');
+  return {name_or(options, path),
+          slash == std::string::npos ? "." : file.substr(0, std::max<std::size_t>(slash, 1)),
+          support::read_file(file, compile::max_source_bytes)};
+}
+
+SharedImage compile_source(const std::string& target, gpukit_format format, Source source,
+                           const gpukit_compile_options* options) {
+  const auto chosen = read_struct(options);
+  check_flags(chosen.flags, link_flags | GPUKIT_COMPILE_RELOCATABLE, "the compile's flags");
+  if (format > GPUKIT_FORMAT_OPENCL) {
+    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is not a gpukit_format", format);
+  }
+  compile::Job job;
+  job.name = std::move(source.name);
+  job.folder = std::move(source.folder);
+  job.text = std::move(source.text);
+  job.target = target;
+  job.format = format;
+  job.flags = chosen.flags;
+  job.include_paths =
+      copy_strings(chosen.include_paths, chosen.include_path_count, "include_paths");
+  job.defines = copy_strings(chosen.defines, chosen.define_count, "defines");
+  job.kernel_names = copy_strings(chosen.kernel_names, chosen.kernel_name_count, "kernel_names");
+  job.raw_options = copy_strings(chosen.raw_options, chosen.raw_option_count, "raw_options");
+  for (const gpukit_header& header : array_of(chosen.headers, chosen.header_count, "headers")) {
+    job.headers.push_back({required(header.name, "a header's name"),
+                           copy_text(header.text, header.size, "a header's text")});
+  }
+  return std::make_shared<compile::Image>(
+      compile::build(core::compiler_for(target), std::move(job)));
+}
+
+std::string copy_image_bytes(const void* bytes, std::uint64_t size) {
+  return copy_bytes(bytes, size, compile::max_image_bytes, GPUKIT_ERROR_INVALID_IMAGE, "the image");
+}
+
+gpukit_parameter_info parameter_info(std::span<const compile::Parameter> parameters,
+                                     std::uint32_t index) {
+  check_index(index, parameters.size(), "parameter");
+  const compile::Parameter& parameter = parameters[index];
+  return {0, parameter.kind, parameter.type, parameter.size, parameter.type_name.c_str()};
+}
+
+}  // namespace gpukit::capi

@@ -1,0 +1,94 @@
+#include "capi/code.hpp"
+#include "capi/structs.hpp"
+#include "compile/compiler.hpp"
+#include "compile/inspect.hpp"
+#include "core/device.hpp"
+
+using namespace gpukit;
+using namespace gpukit::capi;
+
+namespace {
+
+const compile::Kernel& kernel_at(const compile::Image& image, uint32_t index) {
+  check_index(index, image.kernels.size(), "kernel");
+  return image.kernels[index];
+}
+
+}  // namespace
+
+gpukit_status gpukit_image_compile(const char* target, gpukit_format format, const char* source,
+                                   uint64_t size, const gpukit_compile_options* options,
+                                   gpukit_image* image) {
+  return create(image, [&](Pins&) {
+    return compile_source(required(target, "the target"), format,
+                          source_from_text(source, size, options), options);
+  });
+}
+
+gpukit_status gpukit_image_compile_file(const char* target, gpukit_format format, const char* path,
+                                        const gpukit_compile_options* options,
+                                        gpukit_image* image) {
+  return create(image, [&](Pins&) {
+    return compile_source(required(target, "the target"), format, source_from_file(path, options),
+                          options);
+  });
+}
+
+gpukit_status gpukit_image_create(const void* bytes, uint64_t size, gpukit_image* image) {
+  return create(image, [&](Pins&) {
+    return std::make_shared<compile::Image>(compile::inspect(copy_image_bytes(bytes, size)));
+  });
+}
+
+gpukit_status gpukit_image_link(const char* target, const gpukit_image* inputs,
+                                uint64_t input_count, const gpukit_link_options* options,
+                                gpukit_image* image) {
+  return create(image, [&](Pins& pins) {
+    const auto chosen = read_struct(options);
+    check_flags(chosen.flags, link_flags, "the link's flags");
+    compile::LinkJob job;
+    job.target = required(target, "the target");
+    job.flags = chosen.flags;
+    job.raw_options = copy_strings(chosen.raw_options, chosen.raw_option_count, "raw_options");
+    for (gpukit_image input : array_of(inputs, input_count, "inputs")) {
+      job.inputs.push_back(pins.share(input));
+    }
+    if (job.inputs.empty())
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "there is no image to link");
+    return std::make_shared<compile::Image>(core::compiler_for(job.target).link(job));
+  });
+}
+
+gpukit_status gpukit_image_destroy(gpukit_image image) {
+  return destroy(image);
+}
+
+gpukit_status gpukit_image_get_info(gpukit_image image, gpukit_image_info* info) {
+  return describe(info, [&](Pins& pins) {
+    const compile::Image& found = pins[image];
+    return gpukit_image_info{.struct_size = 0,
+                             .format = found.format,
+                             .bytes = found.bytes.c_str(),
+                             .size = found.bytes.size(),
+                             .target = found.target.c_str(),
+                             .log = found.log.c_str(),
+                             .from_cache = found.from_cache,
+                             .kernel_count = static_cast<uint32_t>(found.kernels.size())};
+  });
+}
+
+gpukit_status gpukit_image_get_kernel_info(gpukit_image image, uint32_t index,
+                                           gpukit_image_kernel_info* info) {
+  return describe(info, [&](Pins& pins) {
+    const compile::Kernel& kernel = kernel_at(pins[image], index);
+    return gpukit_image_kernel_info{0, static_cast<uint32_t>(kernel.parameters.size()),
+                                    kernel.name.c_str(), kernel.symbol.c_str()};
+  });
+}
+
+gpukit_status gpukit_image_get_parameter(gpukit_image image, uint32_t kernel_index, uint32_t index,
+                                         gpukit_parameter_info* info) {
+  return describe(info, [&](Pins& pins) {
+    return parameter_info(kernel_at(pins[image], kernel_index).parameters, index);
+  });
+}

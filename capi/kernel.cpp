@@ -1,0 +1,88 @@
+#include "capi/code.hpp"
+#include "capi/structs.hpp"
+#include "core/module.hpp"
+
+using namespace gpukit;
+using namespace gpukit::capi;
+
+namespace {
+
+// Asks the backend's function something that needs a feature.
+template <class Question>
+auto ask(const core::Kernel& kernel, gpukit_feature feature, const Question& question) {
+  kernel.context().device().require(feature);
+  return kernel.context().faults().guard([&] { return question(kernel.function()); });
+}
+
+}  // namespace
+
+gpukit_status gpukit_kernel_destroy(gpukit_kernel kernel) {
+  return destroy(kernel);
+}
+
+gpukit_status gpukit_kernel_get_info(gpukit_kernel kernel, gpukit_kernel_info* info) {
+  return describe(info, [&](Pins& pins) {
+    const core::Kernel& found = pins[kernel];
+    const backend::FunctionInfo& facts = found.info();
+    return gpukit_kernel_info{.struct_size = 0,
+                              .parameter_count = static_cast<uint32_t>(facts.parameters.size()),
+                              .name = found.name().c_str(),
+                              .symbol = found.symbol().c_str(),
+                              .max_threads_per_block = facts.max_threads_per_block,
+                              .static_shared_bytes = facts.static_shared_bytes,
+                              .max_dynamic_shared_bytes = facts.max_dynamic_shared_bytes,
+                              .registers = facts.registers};
+  });
+}
+
+gpukit_status gpukit_kernel_get_parameter(gpukit_kernel kernel, uint32_t index,
+                                          gpukit_parameter_info* info) {
+  return describe(
+      info, [&](Pins& pins) { return parameter_info(pins[kernel].info().parameters, index); });
+}
+
+gpukit_status gpukit_kernel_get_attribute(gpukit_kernel kernel, int32_t attribute, int64_t* value) {
+  return get(value, [&](Pins& pins) {
+    return ask(pins[kernel], GPUKIT_FEATURE_NATIVE_ATTRIBUTES,
+               [&](auto& function) { return function.attribute(attribute); });
+  });
+}
+
+gpukit_status gpukit_kernel_set_attribute(gpukit_kernel kernel, int32_t attribute, int64_t value) {
+  return call([&](Pins& pins) {
+    ask(pins[kernel], GPUKIT_FEATURE_NATIVE_ATTRIBUTES,
+        [&](auto& function) { function.set_attribute(attribute, value); });
+  });
+}
+
+gpukit_status gpukit_kernel_get_occupancy(gpukit_kernel kernel, uint32_t block_threads,
+                                          uint32_t shared_bytes, uint32_t* blocks) {
+  return get(blocks, [&](Pins& pins) {
+    const core::Kernel& found = pins[kernel];
+    if (block_threads == 0) support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "block_threads is 0");
+    found.check_block(block_threads, shared_bytes);
+    return ask(found, GPUKIT_FEATURE_OCCUPANCY,
+               [&](auto& function) { return function.occupancy(block_threads, shared_bytes); });
+  });
+}
+
+gpukit_status gpukit_kernel_suggest_shape(gpukit_kernel kernel, uint32_t shared_bytes,
+                                          uint32_t* block_threads, uint32_t* blocks) {
+  return get(block_threads, [&](Pins& pins) {
+    const core::Kernel& found = pins[kernel];
+    required(blocks, "blocks");
+    found.check_block(0, shared_bytes);
+    const backend::Shape shape = found.context().faults().guard(
+        [&] { return found.function().suggest_shape(shared_bytes); });
+    *blocks = shape.blocks;
+    return shape.block_threads;
+  });
+}
+
+gpukit_status gpukit_kernel_get_native(gpukit_kernel kernel, void** native) {
+  return get(native, [&](Pins& pins) {
+    const core::Kernel& found = pins[kernel];
+    found.module().expose();
+    return found.function().native();
+  });
+}

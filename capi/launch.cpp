@@ -1,0 +1,136 @@
+// launch.h and graph.h.
+#include "core/launch.hpp"
+#include "capi/structs.hpp"
+#include "core/graph.hpp"
+
+using namespace gpukit;
+using namespace gpukit::capi;
+
+namespace {
+
+// The caller's arguments, with their buffers pinned.
+class PinnedArguments {
+ public:
+  PinnedArguments(Pins& pins, const core::Kernel& kernel, const gpukit_arg* args, uint64_t count)
+      : args_(counted(kernel, args, count)), buffers_(count) {
+    std::size_t i = 0;
+    try {
+      for (; i < args_.size(); ++i) {
+        if (args_[i].kind != GPUKIT_ARG_BUFFER) continue;
+        // NOLINTNEXTLINE(*-const-cast): a handle is a number
+        buffers_[i] = &pins[static_cast<gpukit_buffer>(const_cast<void*>(args_[i].pointer))];
+      }
+    } catch (const support::Error& error) {
+      support::fail(error.status(), "{}: argument {} of {}: {}", kernel.name(), i + 1, count,
+                    error.what());
+    }
+  }
+
+  [[nodiscard]] core::ArgumentList list() const { return {args_, buffers_.data()}; }
+
+ private:
+  static std::span<const gpukit_arg> counted(const core::Kernel& kernel, const gpukit_arg* args,
+                                             uint64_t count) {
+    core::check_argument_count(kernel, count);
+    return array_of(args, count, "args");
+  }
+
+  std::span<const gpukit_arg> args_;
+  support::Scratch<core::Buffer*> buffers_;
+};
+
+gpukit_launch_config read_config(const gpukit_launch_config* config) {
+  return read_struct(required(config, "config"));
+}
+
+}  // namespace
+
+gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
+                            const gpukit_launch_config* config, const gpukit_arg* args,
+                            uint64_t arg_count) {
+  return call([&](Pins& pins) {
+    core::Stream& on = pins[stream];
+    core::Kernel& found = pins[kernel];
+    const PinnedArguments arguments{pins, found, args, arg_count};
+    core::launch(on, found, read_config(config), arguments.list());
+  });
+}
+
+gpukit_status gpukit_launch_unchecked(gpukit_stream stream, gpukit_kernel kernel,
+                                      const gpukit_launch_config* config, void** values) {
+  return call([&](Pins& pins) {
+    core::Stream& on = pins[stream];
+    core::Kernel& found = pins[kernel];
+    core::launch_unchecked(on, found, read_config(config), values);
+  });
+}
+
+gpukit_status gpukit_stream_begin_capture(gpukit_stream stream,
+                                          const gpukit_capture_options* options) {
+  return call([&](Pins& pins) {
+    const auto chosen = read_struct(options);
+    check_flags(chosen.reserved, 0, "gpukit_capture_options::reserved");
+    pins[stream].begin_capture(text_or_empty(chosen.name));
+  });
+}
+
+gpukit_status gpukit_stream_end_capture(gpukit_stream stream, gpukit_graph* graph) {
+  return create(graph, [&](Pins& pins) { return pins[stream].end_capture(); });
+}
+
+gpukit_status gpukit_stream_is_capturing(gpukit_stream stream, gpukit_bool* capturing) {
+  return get(capturing, [&](Pins& pins) {
+    const core::Stream& found = pins[stream];
+    return found.context().faults().guard([&] { return found.timeline().capture_id() != 0; });
+  });
+}
+
+gpukit_status gpukit_graph_launch(gpukit_graph graph, gpukit_stream stream) {
+  return call([&](Pins& pins) { pins[graph].replay(pins[stream]); });
+}
+
+gpukit_status gpukit_graph_get_dot(gpukit_graph graph, const char** dot) {
+  return get(dot, [&](Pins& pins) { return pins[graph].dot().c_str(); });
+}
+
+gpukit_status gpukit_graph_get_native(gpukit_graph graph, void** native, void** native_executable) {
+  return get(native, [&](Pins& pins) {
+    core::Graph& found = pins[graph];
+    required(native_executable, "native_executable");
+    const backend::Graph& exposed = found.expose();
+    *native_executable = exposed.native_executable();
+    return exposed.native();
+  });
+}
+
+gpukit_status gpukit_graph_destroy(gpukit_graph graph) {
+  return destroy(graph);
+}
+
+gpukit_status gpukit_launch_node(gpukit_stream stream, gpukit_kernel kernel,
+                                 const gpukit_launch_config* config, const gpukit_arg* args,
+                                 uint64_t arg_count, gpukit_node* node) {
+  return create(node, [&](Pins& pins) {
+    core::Stream& on = pins[stream];
+    core::Kernel& found = pins[kernel];
+    const PinnedArguments arguments{pins, found, args, arg_count};
+    return std::make_shared<core::Node>(on, found, read_config(config), arguments.list());
+  });
+}
+
+gpukit_status gpukit_node_update(gpukit_node node, const gpukit_launch_config* config,
+                                 const gpukit_arg* args, uint64_t arg_count) {
+  return call([&](Pins& pins) {
+    core::Node& found = pins[node];
+    const PinnedArguments arguments{pins, found.kernel(), args, arg_count};
+    found.update(read_config(config), arguments.list());
+  });
+}
+
+gpukit_status gpukit_node_get_native(gpukit_node node, void** native) {
+  return get(native, [&](Pins& pins) { return pins[node].expose(); });
+}
+
+gpukit_status gpukit_node_destroy(gpukit_node node) {
+  return destroy(node);
+}

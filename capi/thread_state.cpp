@@ -1,0 +1,59 @@
+#include "capi/thread_state.hpp"
+
+#include <pthread.h>
+
+namespace gpukit::capi {
+
+constinit thread_local ThreadState* detail::thread_state = nullptr;
+
+namespace {
+
+constinit std::atomic<ThreadState*> all_states{nullptr};
+
+void give_back(void* raw) {
+  auto* state = static_cast<ThreadState*>(raw);
+  state->error_status = GPUKIT_OK;
+  state->error_native_code = 0;
+  state->error_message.clear();
+  detail::thread_state = nullptr;
+  state->taken = false;
+}
+
+// A key's destructor runs after those of thread_local objects, which may well hold handles.
+void give_back_at_thread_exit(ThreadState* state) {
+  static pthread_key_t key;
+  static const bool have_key = pthread_key_create(&key, give_back) == 0;
+  if (have_key) pthread_setspecific(key, state);
+}
+
+ThreadState* find_or_add() {
+  for (ThreadState* state = all_states; state != nullptr; state = state->next) {
+    if (!state->taken.exchange(true)) return state;
+  }
+  auto* state = new ThreadState;
+  state->next = all_states;
+  while (!all_states.compare_exchange_weak(state->next, state)) {
+  }
+  return state;
+}
+
+}  // namespace
+
+ThreadState& detail::take_thread_state() {
+  thread_state = find_or_add();
+  give_back_at_thread_exit(thread_state);
+  return *thread_state;
+}
+
+bool is_pinned_by_any_thread(std::uint64_t handle) {
+  for (const ThreadState* state = all_states; state != nullptr; state = state->next) {
+    for (const auto& pin : state->pins) {
+      const std::uint64_t pinned = pin.load();
+      if (pinned == handle) return true;
+      if (pinned == 0) break;
+    }
+  }
+  return false;
+}
+
+}  // namespace gpukit::capi

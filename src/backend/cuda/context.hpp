@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/context.hpp"
+#include "backend/cuda/device.hpp"
+#include "backend/cuda/pool.hpp"
+#include "backend/cuda/scopes.hpp"
+#include "backend/cuda/stager.hpp"
+
+namespace gpukit::backend::cuda {
+
+// Holds a CUcontext in one of three ways, and lets go of it in the matching one.
+class ContextOwner {
+ public:
+  static ContextOwner primary(CUdevice device);
+  static ContextOwner created(CUdevice device);
+  static ContextOwner borrowed(CUcontext context);
+
+  [[nodiscard]] CUcontext get() const { return context_.get(); }
+
+ private:
+  explicit ContextOwner(std::shared_ptr<CUctx_st> context) : context_(std::move(context)) {}
+
+  std::shared_ptr<CUctx_st> context_;
+};
+
+class CudaContext final : public Context, public std::enable_shared_from_this<CudaContext> {
+ public:
+  CudaContext(CudaDevice& device, ContextOwner owner);
+
+  [[nodiscard]] CUcontext handle() const { return owner_.get(); }
+  [[nodiscard]] CudaDevice& device() const { return device_; }
+  Pool& pool() { return pool_; }
+  Stager& stager() { return stager_; }
+
+  std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) override;
+  std::unique_ptr<Memory> register_memory(void* host, std::uint64_t size) override;
+  std::unique_ptr<Memory> borrow_memory(std::uint64_t native, std::uint64_t size) override;
+  MemoryInfo memory_info() override;
+  std::uint64_t pool_idle_bytes() override { return pool_.idle_bytes(); }
+  void trim_pool(std::uint64_t keep_bytes) override { pool_.trim(keep_bytes); }
+  bool may_use_address(std::uint64_t address) override;
+
+  std::unique_ptr<Queue> create_queue(std::int32_t priority) override;
+  std::unique_ptr<Queue> borrow_queue(void* native) override;
+  std::unique_ptr<Event> create_event(std::uint32_t flags) override;
+  std::unique_ptr<Event> borrow_event(void* native) override;
+  std::unique_ptr<Module> load(const compile::Image& image) override;
+
+  void synchronize() override;
+  [[nodiscard]] bool reaches(const Context& other) const override;
+  void enable_peer_access(Context& peer) override;
+  std::uint64_t limit(gpukit_limit limit) override;
+  void set_limit(gpukit_limit limit, std::uint64_t value) override;
+
+  void push() override;
+  void pop() override;
+  void make_current() override;
+  [[nodiscard]] void* native() const override { return handle(); }
+
+ private:
+  CudaDevice& device_;
+  ContextOwner owner_;
+  Pool pool_;
+  Stager stager_;
+};
+
+using SharedContext = std::shared_ptr<CudaContext>;
+
+}  // namespace gpukit::backend::cuda

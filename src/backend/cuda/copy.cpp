@@ -1,0 +1,116 @@
+// Which of the driver's copies fits.
+#include <cstdint>
+
+#include "backend/cuda/memory.hpp"
+#include "backend/cuda/queue.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+// CU_DEVICE_ATTRIBUTE_MAX_PITCH, on every GPU.
+constexpr std::uint64_t largest_pitch = INT32_MAX;
+
+CUdeviceptr start_of(const Place& place) {
+  return (place.memory != nullptr ? place.memory->address : address_of(place.host)) + place.offset;
+}
+
+CUcontext context_of(const Place& place) {
+  return static_cast<const CudaMemory*>(place.memory)->context();
+}
+
+// Unified addressing does not reach another device's pool memory, so these name both contexts.
+bool between_contexts(const Copy& copy) {
+  const auto on_device = [](const Place& place) {
+    return place.memory != nullptr && place.memory->host == nullptr;
+  };
+  return on_device(copy.to) && on_device(copy.from) && context_of(copy.to) != context_of(copy.from);
+}
+
+void copy_linear(CUstream stream, const Copy& copy) {
+  if (between_contexts(copy)) {
+    cu().MemcpyPeerAsync(start_of(copy.to), context_of(copy.to), start_of(copy.from),
+                         context_of(copy.from), copy.width, stream);
+  } else {
+    cu().MemcpyAsync(start_of(copy.to), start_of(copy.from), copy.width, stream);
+  }
+}
+
+template <class Description>
+Description describe_box(const Copy& copy, CUmemorytype type) {
+  Description box{};
+  box.srcMemoryType = box.dstMemoryType = type;
+  box.srcDevice = start_of(copy.from);
+  box.srcPitch = copy.from.row_pitch;
+  box.srcHeight = copy.depth > 1 ? copy.from.slice_pitch / copy.from.row_pitch : copy.height;
+  box.dstDevice = start_of(copy.to);
+  box.dstPitch = copy.to.row_pitch;
+  box.dstHeight = copy.depth > 1 ? copy.to.slice_pitch / copy.to.row_pitch : copy.height;
+  box.WidthInBytes = copy.width;
+  box.Height = copy.height;
+  box.Depth = copy.depth;
+  return box;
+}
+
+void copy_box(CUstream stream, const Copy& copy) {
+  if (between_contexts(copy)) {
+    auto box = describe_box<CUDA_MEMCPY3D_PEER>(copy, CU_MEMORYTYPE_DEVICE);
+    box.srcContext = context_of(copy.from);
+    box.dstContext = context_of(copy.to);
+    cu().Memcpy3DPeerAsync(&box, stream);
+  } else {
+    const auto box = describe_box<CUDA_MEMCPY3D>(copy, CU_MEMORYTYPE_UNIFIED);
+    cu().Memcpy3DAsync(&box, stream);
+  }
+}
+
+// The driver counts a slice in whole rows and limits the pitch, so other shapes go piece by piece.
+void copy_any(CUstream stream, const Copy& copy) {
+  if (copy.linear()) {
+    copy_linear(stream, copy);
+    return;
+  }
+  const auto fits = [&](const Place& place) {
+    return place.row_pitch <= largest_pitch &&
+           (copy.depth == 1 || place.slice_pitch % place.row_pitch == 0);
+  };
+  if (fits(copy.to) && fits(copy.from)) {
+    copy_box(stream, copy);
+    return;
+  }
+  const bool by_slice = copy.depth > 1;
+  Copy piece = copy;
+  (by_slice ? piece.depth : piece.height) = 1;
+  for (std::uint64_t i = 0; i < (by_slice ? copy.depth : copy.height); ++i) {
+    copy_any(stream, piece);
+    piece.to.offset += by_slice ? copy.to.slice_pitch : copy.to.row_pitch;
+    piece.from.offset += by_slice ? copy.from.slice_pitch : copy.from.row_pitch;
+  }
+}
+
+void copy_with_host(CudaContext& context, CUstream stream, const Copy& copy) {
+  const bool upload = copy.from.memory == nullptr;
+  const Place& host = upload ? copy.from : copy.to;
+  const Place& other = upload ? copy.to : copy.from;
+  const bool pageable = !look_up(start_of(host)).known() && !context.device().shares_page_tables();
+  if (pageable && copy.linear() && other.memory->host == nullptr &&
+      context.stager().copy(
+          {stream, start_of(other), host.host + host.offset, copy.width, upload})) {
+    return;
+  }
+  const Relaxed scope{context.handle()};
+  copy_any(stream, copy);
+  // The driver has taken a copy of pageable memory by now, but uses any other memory in place.
+  if (!upload || !pageable) cu().StreamSynchronize(stream);
+}
+
+}  // namespace
+
+void enqueue_copy(CudaContext& context, CUstream stream, const Copy& copy) {
+  if (copy.to.memory != nullptr && copy.from.memory != nullptr) {
+    copy_any(stream, copy);
+  } else {
+    copy_with_host(context, stream, copy);
+  }
+}
+
+}  // namespace gpukit::backend::cuda

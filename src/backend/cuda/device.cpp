@@ -1,0 +1,168 @@
+#include "backend/cuda/device.hpp"
+
+#include <array>
+
+#include "backend/cuda/context.hpp"
+#include "compile/inspect.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+using support::fail;
+using support::format;
+
+std::string uuid_text(const CUuuid& uuid) {
+  std::string text;
+  for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
+  }
+  return text;
+}
+
+}  // namespace
+
+CudaDevice::CudaDevice(int ordinal) {
+  cu().DeviceGet(&handle_, ordinal);
+  read_identity();
+  read_limits();
+  read_features();
+}
+
+std::uint32_t CudaDevice::number(CUdevice_attribute attribute) const {
+  int value = 0;
+  cu().DeviceGetAttribute(&value, attribute, handle_);
+  return static_cast<std::uint32_t>(value);
+}
+
+// A driver that is older than an attribute refuses it.
+bool CudaDevice::has(CUdevice_attribute attribute) const {
+  int value = 0;
+  const CUresult result = cu().DeviceGetAttribute.result(&value, attribute, handle_);
+  if (result != CUDA_ERROR_INVALID_VALUE) cu().DeviceGetAttribute.check(result);
+  return value != 0;
+}
+
+void CudaDevice::read_identity() {
+  std::array<char, 256> name{};
+  cu().DeviceGetName(name.data(), static_cast<int>(name.size() - 1), handle_);
+  info_.name = name.data();
+  info_.vendor = "NVIDIA";
+  if (cu().DeviceGetUuid) {
+    CUuuid uuid{};
+    cu().DeviceGetUuid(&uuid, handle_);
+    info_.uuid = uuid_text(uuid);
+  }
+  info_.pci_address =
+      format("{:04x}:{:02x}:{:02x}.0", number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+             number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  info_.driver_version = cu().version;
+  info_.compute_major = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  info_.compute_minor = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  // From Hopper on, the "a" target adds the instructions that only this very architecture has.
+  info_.target = format("sm_{}{}{}", info_.compute_major, info_.compute_minor,
+                        info_.compute_major >= 9 ? "a" : "");
+  info_.fault_needs_restart = true;
+}
+
+void CudaDevice::read_limits() {
+  std::size_t total = 0;
+  cu().DeviceTotalMem(&total, handle_);
+  info_.memory_bytes = total;
+  info_.multiprocessors = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info_.warp_size = number(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  info_.max_threads_per_block = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  info_.max_block = {number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                     number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                     number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+  info_.max_grid = {number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+                    number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                    number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+  info_.max_shared_bytes = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  // The exact range needs a context, which listing devices must not start. Current GPUs have six
+  // levels, and the driver clamps what it is given.
+  info_.highest_stream_priority = has(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) ? 5 : 0;
+}
+
+void CudaDevice::read_features() {
+  const Driver& driver = cu();
+  const auto set = [this](gpukit_feature feature, bool present) {
+    if (present) features_ |= std::uint64_t{1} << feature;
+  };
+  for (const gpukit_feature always :
+       {GPUKIT_FEATURE_CUDA_SOURCE, GPUKIT_FEATURE_CUDA_IMAGES, GPUKIT_FEATURE_ADDRESSES,
+        GPUKIT_FEATURE_PINNED_MEMORY, GPUKIT_FEATURE_GLOBALS, GPUKIT_FEATURE_UNCHECKED_LAUNCH,
+        GPUKIT_FEATURE_OCCUPANCY, GPUKIT_FEATURE_CURRENT_CONTEXT, GPUKIT_FEATURE_KERNEL_LIMITS,
+        GPUKIT_FEATURE_NATIVE_HANDLES, GPUKIT_FEATURE_NATIVE_ATTRIBUTES}) {
+    set(always, true);
+  }
+  set(GPUKIT_FEATURE_MANAGED_MEMORY, has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY));
+  set(GPUKIT_FEATURE_REGISTERED_MEMORY, has(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED));
+  set(GPUKIT_FEATURE_STREAM_PRIORITIES, info_.highest_stream_priority > 0);
+  set(GPUKIT_FEATURE_COOPERATIVE_LAUNCH, has(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH));
+  set(GPUKIT_FEATURE_CLUSTER_LAUNCH, has(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
+  set(GPUKIT_FEATURE_DEPENDENT_LAUNCH, info_.compute_major >= 9);
+  set(GPUKIT_FEATURE_GRAPHS, true);
+  has_pools_ = has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) && driver.MemPoolCreate &&
+               driver.MemAllocFromPoolAsync && driver.MemFreeAsync;
+  reads_pageable_ = has(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+  shares_page_tables_ = has(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
+}
+
+std::shared_ptr<Context> CudaDevice::open_primary() {
+  return std::make_shared<CudaContext>(*this, ContextOwner::primary(handle_));
+}
+
+std::shared_ptr<Context> CudaDevice::create_context() {
+  return std::make_shared<CudaContext>(*this, ContextOwner::created(handle_));
+}
+
+std::shared_ptr<Context> CudaDevice::borrow_context(void* native) {
+  auto* const context = static_cast<CUcontext>(native);
+  const Current scope{context};
+  if (!is_current()) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "the native context is not on cuda:{} ({})", handle_,
+         info_.name);
+  }
+  return std::make_shared<CudaContext>(*this, ContextOwner::borrowed(context));
+}
+
+bool CudaDevice::is_primary(void* native) const {
+  unsigned flags = 0;
+  int active = 0;
+  cu().DevicePrimaryCtxGetState(handle_, &flags, &active);
+  return active != 0 && ContextOwner::primary(handle_).get() == native;
+}
+
+compile::Image CudaDevice::read_image(std::string bytes) const {
+  return compile::inspect(std::move(bytes));
+}
+
+bool CudaDevice::can_access(const Device& peer) const {
+  const auto* other = dynamic_cast<const CudaDevice*>(&peer);
+  int possible = 0;
+  if (other != nullptr) cu().DeviceCanAccessPeer(&possible, handle_, other->handle_);
+  return possible != 0;
+}
+
+std::int64_t CudaDevice::attribute(std::int32_t attribute) const {
+  int value = 0;
+  const CUresult result =
+      cu().DeviceGetAttribute.result(&value, static_cast<CUdevice_attribute>(attribute), handle_);
+  if (result == CUDA_ERROR_INVALID_VALUE) {
+    throw support::Error{GPUKIT_ERROR_INVALID_ARGUMENT,
+                         format("the driver knows no device attribute {}", attribute), result};
+  }
+  cu().DeviceGetAttribute.check(result);
+  return value;
+}
+
+bool CudaDevice::is_current() const {
+  CUcontext context = nullptr;
+  cu().CtxGetCurrent(&context);
+  CUdevice device = -1;
+  if (context != nullptr) cu().CtxGetDevice(&device);
+  return device == handle_;
+}
+
+}  // namespace gpukit::backend::cuda

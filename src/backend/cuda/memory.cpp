@@ -1,0 +1,99 @@
+#include "backend/cuda/memory.hpp"
+
+#include <array>
+
+namespace gpukit::backend::cuda {
+
+using support::fail;
+
+CudaMemory::CudaMemory(SharedContext context, CUdeviceptr start, std::uint64_t bytes)
+    : context_(std::move(context)) {
+  address = native = start;
+  size = bytes;
+}
+
+CudaMemory::~CudaMemory() {
+  switch (kind_) {
+    case GPUKIT_MEMORY_DEVICE: context_->pool().free(address); break;
+    case GPUKIT_MEMORY_UNPOOLED:
+    case GPUKIT_MEMORY_MANAGED: release(context(), cu().MemFree, address); break;
+    case GPUKIT_MEMORY_PINNED: release(context(), cu().MemFreeHost, host); break;
+    case GPUKIT_MEMORY_REGISTERED: release(context(), cu().MemHostUnregister, host); break;
+    default: break;
+  }
+}
+
+void CudaMemory::own(gpukit_memory kind, CUdeviceptr start) {
+  kind_ = kind;
+  address = native = start;
+  release_blocks = kind != GPUKIT_MEMORY_DEVICE;
+  if (kind != GPUKIT_MEMORY_DEVICE && kind != GPUKIT_MEMORY_UNPOOLED) {
+    host = reinterpret_cast<std::byte*>(start);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+std::unique_ptr<Memory> CudaMemory::allocate(SharedContext context, gpukit_memory kind,
+                                             std::uint64_t size) {
+  if (kind == GPUKIT_MEMORY_DEVICE && !context->device().has_pools()) kind = GPUKIT_MEMORY_UNPOOLED;
+  auto memory = std::make_unique<CudaMemory>(std::move(context), 0, size);
+  const Relaxed scope{memory->context()};
+  CUdeviceptr start = 0;
+  if (kind == GPUKIT_MEMORY_DEVICE) {
+    start = memory->context_->pool().allocate(size);
+  } else if (kind == GPUKIT_MEMORY_UNPOOLED) {
+    cu().MemAlloc(&start, size);
+  } else if (kind == GPUKIT_MEMORY_MANAGED) {
+    cu().MemAllocManaged(&start, size, CU_MEM_ATTACH_GLOBAL);
+  } else {
+    void* host = nullptr;
+    cu().MemHostAlloc(&host, size, unsigned{CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP});
+    start = address_of(host);
+  }
+  memory->own(kind, start);
+  return memory;
+}
+
+std::unique_ptr<Memory> CudaMemory::register_host(SharedContext context, void* host,
+                                                  std::uint64_t size) {
+  auto memory = std::make_unique<CudaMemory>(std::move(context), 0, size);
+  const Relaxed scope{memory->context()};
+  cu().MemHostRegister(host, size,
+                       unsigned{CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP});
+  memory->own(GPUKIT_MEMORY_REGISTERED, address_of(host));
+  CUdeviceptr on_device = 0;
+  cu().MemHostGetDevicePointer(&on_device, host, 0U);
+  memory->address = memory->native = on_device;
+  return memory;
+}
+
+std::unique_ptr<Memory> CudaMemory::borrow(SharedContext context, CUdeviceptr address,
+                                           std::uint64_t size) {
+  const Current scope{context->handle()};
+  const PointerFacts first = look_up(address);
+  if (!first.known() || !look_up(address + size - 1).known()) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+         "{} at {:#x} are not all memory that the CUDA driver knows; register ordinary memory",
+         support::format_bytes(size), address);
+  }
+  const bool on_device = first.type == CU_MEMORYTYPE_DEVICE && first.managed == 0;
+  if (on_device && first.device != context->device().handle()) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+         "the memory at {:#x} is on cuda:{}, but the context on cuda:{}", address, first.device,
+         context->device().handle());
+  }
+  auto memory = std::make_unique<CudaMemory>(std::move(context), address, size);
+  if (!on_device) memory->host = static_cast<std::byte*>(first.host);
+  return memory;
+}
+
+PointerFacts look_up(CUdeviceptr address) {
+  PointerFacts facts;
+  std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                    CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  std::array<void*, wanted.size()> outputs{&facts.type, &facts.device, &facts.managed,
+                                           static_cast<void*>(&facts.host)};
+  cu().PointerGetAttributes(unsigned{wanted.size()}, wanted.data(), outputs.data(), address);
+  return facts;
+}
+
+}  // namespace gpukit::backend::cuda

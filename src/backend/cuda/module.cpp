@@ -1,0 +1,224 @@
+#include "backend/cuda/module.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "backend/cuda/memory.hpp"
+#include "compile/inspect.hpp"
+#include "compile/names.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+using support::Error;
+using support::fail;
+using support::format;
+
+constexpr std::uint64_t portable_cluster_blocks = 8;
+constexpr std::uint64_t most_cluster_blocks = 16;
+
+void check_format(const compile::Image& image) {
+  if (image.format == GPUKIT_FORMAT_LTOIR) {
+    fail(GPUKIT_ERROR_INVALID_IMAGE, "LTO IR cannot be loaded; link it first");
+  }
+  if (image.format > GPUKIT_FORMAT_FATBIN) {
+    fail(GPUKIT_ERROR_INVALID_IMAGE,
+         "the image is for \"{}\", but a CUDA device loads PTX, cubins and fatbins", image.target);
+  }
+}
+
+[[noreturn]] void fail_to_load(CUresult result, const compile::Image& image,
+                               const DeviceInfo& device, const std::string& log) {
+  const Error error = make_error(result, "cannot load the image");
+  if (error.status() != GPUKIT_ERROR_INVALID_IMAGE) throw Error{error};
+  std::string message = error.what();
+  if (image.format == GPUKIT_FORMAT_PTX) {
+    message += format("; it is PTX {}, and the driver supports CUDA {}",
+                      compile::ptx_version(image.bytes), device.driver_version);
+  }
+  message += format("; it is for {}, and {} is sm_{}{}",
+                    image.target.empty() ? "an unknown architecture" : image.target, device.name,
+                    device.compute_major, device.compute_minor);
+  if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    message += "; update the driver, or load a cubin";
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) message += "; compile it for this GPU";
+  if (!log.empty()) message += "\n" + log;
+  throw Error{GPUKIT_ERROR_INVALID_IMAGE, message, result};
+}
+
+class CudaModule final : public Module {
+ public:
+  explicit CudaModule(SharedContext context) : context_(std::move(context)) {}
+
+  ~CudaModule() override {
+    if (handle_ != nullptr) release(context_->handle(), cu().ModuleUnload, handle_);
+  }
+
+  void load(const compile::Image& image) {
+    const Relaxed scope{context_->handle()};
+    std::string log(16384, '\0');
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers as pointers
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    CUmodule loaded = nullptr;
+    const CUresult result = cu().ModuleLoadDataEx.result(
+        &loaded, image.bytes.c_str(), unsigned{options.size()}, options.data(), values.data());
+    log.resize(log.find('\0'));
+    if (result != CUDA_SUCCESS) fail_to_load(result, image, context_->device().info(), log);
+    handle_ = loaded;
+    kernels_ = image.kernels;
+    listed_count_ = kernels_.size();
+    if (image.format == GPUKIT_FORMAT_FATBIN) add_unlisted_kernels();
+  }
+
+  [[nodiscard]] std::span<const compile::Kernel> kernels() const override { return kernels_; }
+
+  std::unique_ptr<Function> function(std::size_t index) override {
+    const Relaxed scope{context_->handle()};
+    CUfunction function = nullptr;
+    cu().ModuleGetFunction(&function, handle_, kernels_[index].symbol.c_str());
+    return std::make_unique<CudaFunction>(*context_, function, kernels_[index],
+                                          index < listed_count_);
+  }
+
+  std::unique_ptr<Memory> global(const std::string& symbol) override {
+    const Relaxed scope{context_->handle()};
+    CUdeviceptr address = 0;
+    std::size_t size = 0;
+    const CUresult result = cu().ModuleGetGlobal.result(&address, &size, handle_, symbol.c_str());
+    if (result == CUDA_ERROR_NOT_FOUND || (result == CUDA_ERROR_INVALID_VALUE && symbol.empty())) {
+      return nullptr;
+    }
+    cu().ModuleGetGlobal.check(result);
+    return std::make_unique<CudaMemory>(context_, address, size);
+  }
+
+  [[nodiscard]] void* native() const override { return handle_; }
+
+ private:
+  // Only the driver can look into the compressed parts of a fatbin.
+  void add_unlisted_kernels() {
+    if (!kernels_.empty() && !cu().ModuleEnumerateFunctions) return;
+    unsigned count = 0;
+    cu().ModuleGetFunctionCount(&count, handle_);
+    std::vector<CUfunction> functions(count);
+    if (count != 0) cu().ModuleEnumerateFunctions(functions.data(), count, handle_);
+    for (CUfunction function : functions) {
+      const char* symbol = nullptr;
+      cu().FuncGetName(&symbol, function);
+      if (std::ranges::find(kernels_, symbol, &compile::Kernel::symbol) == kernels_.end()) {
+        kernels_.push_back(compile::describe_kernel(symbol));
+      }
+    }
+    compile::distinguish_overloads(std::span{kernels_}.subspan(listed_count_));
+  }
+
+  SharedContext context_;
+  CUmodule handle_ = nullptr;
+  std::vector<compile::Kernel> kernels_;
+  std::size_t listed_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> load_module(SharedContext context, const compile::Image& image) {
+  check_format(image);
+  auto module = std::make_unique<CudaModule>(std::move(context));
+  module->load(image);
+  return module;
+}
+
+CudaFunction::CudaFunction(const CudaContext& context, CUfunction handle,
+                           const compile::Kernel& known, bool listed)
+    : context_(context.handle()), handle_(handle) {
+  info_.max_threads_per_block = number(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  info_.static_shared_bytes = number(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  info_.registers = number(CU_FUNC_ATTRIBUTE_NUM_REGS);
+  const std::uint32_t most = context.device().info().max_shared_bytes;
+  info_.max_dynamic_shared_bytes = most - std::min(most, info_.static_shared_bytes);
+  allowed_shared_bytes_ = number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  info_.parameters = listed && !cu().FuncGetParamInfo ? known.parameters : read_parameters(known);
+}
+
+std::uint32_t CudaFunction::number(CUfunction_attribute attribute) const {
+  int value = 0;
+  cu().FuncGetAttribute(&value, attribute, handle_);
+  return static_cast<std::uint32_t>(value);
+}
+
+// The driver's count and sizes are the truth. Types are added where the image agrees with them.
+std::vector<compile::Parameter> CudaFunction::read_parameters(const compile::Kernel& known) const {
+  std::vector<compile::Parameter> parameters;
+  while (true) {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+    const CUresult result =
+        cu().FuncGetParamInfo.result(handle_, parameters.size(), &offset, &size);
+    if (result == CUDA_ERROR_INVALID_VALUE) break;
+    cu().FuncGetParamInfo.check(result);
+    parameters.emplace_back().size = static_cast<std::uint32_t>(size);
+  }
+  compile::refine(parameters, known.parameters);
+  return parameters;
+}
+
+// All at once, so that threads that race here agree. The permission itself costs nothing.
+void CudaFunction::allow_most_shared() {
+  set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, info_.max_dynamic_shared_bytes);
+}
+
+void CudaFunction::allow_cluster(const Extent& cluster) {
+  const std::uint64_t blocks = std::uint64_t{cluster[0]} * cluster[1] * cluster[2];
+  if (blocks > most_cluster_blocks) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "cluster of {} blocks exceeds the limit of {}", blocks,
+         most_cluster_blocks);
+  }
+  if (blocks > portable_cluster_blocks) {
+    set_attribute(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  }
+}
+
+Shape CudaFunction::suggest_shape(std::uint32_t shared_bytes) {
+  const Relaxed scope{context_};
+  allow_shared(shared_bytes);
+  int blocks = 0;
+  int threads = 0;
+  cu().OccupancyMaxPotentialBlockSize(&blocks, &threads, handle_, nullptr, shared_bytes, 0);
+  return {static_cast<std::uint32_t>(threads), static_cast<std::uint32_t>(blocks)};
+}
+
+std::uint32_t CudaFunction::occupancy(std::uint32_t block_threads, std::uint32_t shared_bytes) {
+  const Relaxed scope{context_};
+  allow_shared(shared_bytes);
+  int blocks = 0;
+  cu().OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle_, static_cast<int>(block_threads),
+                                                 shared_bytes);
+  return static_cast<std::uint32_t>(blocks);
+}
+
+std::int64_t CudaFunction::attribute(std::int32_t attribute) {
+  const Relaxed scope{context_};
+  int value = 0;
+  const CUresult result =
+      cu().FuncGetAttribute.result(&value, static_cast<CUfunction_attribute>(attribute), handle_);
+  if (result != CUDA_SUCCESS) throw make_error(result, format("kernel attribute {}", attribute));
+  return value;
+}
+
+void CudaFunction::set_attribute(std::int32_t attribute, std::int64_t value) {
+  const Relaxed scope{context_};
+  const CUresult result =
+      value < INT_MIN || value > INT_MAX
+          ? CUDA_ERROR_INVALID_VALUE
+          : cu().FuncSetAttribute.result(handle_, static_cast<CUfunction_attribute>(attribute),
+                                         static_cast<int>(value));
+  if (result != CUDA_SUCCESS) {
+    throw make_error(result, format("cannot set kernel attribute {} to {}", attribute, value));
+  }
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+    allowed_shared_bytes_ = static_cast<std::uint32_t>(value);
+  }
+}
+
+}  // namespace gpukit::backend::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "backend/cuda/context.hpp"
+#include "backend/module.hpp"
+
+namespace gpukit::backend::cuda {
+
+std::unique_ptr<Module> load_module(SharedContext context, const compile::Image& image);
+
+class CudaFunction final : public Function {
+ public:
+  // `known` is what the image says of the parameters, if it lists the kernel.
+  CudaFunction(const CudaContext& context, CUfunction handle, const compile::Kernel& known,
+               bool listed);
+
+  [[nodiscard]] CUfunction handle() const { return handle_; }
+
+  // These opt in to what the driver allows only on request, with the context current.
+  void allow_shared(std::uint32_t bytes) {
+    if (bytes > allowed_shared_bytes_.load(std::memory_order_acquire)) [[unlikely]]
+      allow_most_shared();
+  }
+  void allow_cluster(const Extent& cluster);
+
+  [[nodiscard]] const FunctionInfo& info() const override { return info_; }
+  Shape suggest_shape(std::uint32_t shared_bytes) override;
+  std::uint32_t occupancy(std::uint32_t block_threads, std::uint32_t shared_bytes) override;
+  std::int64_t attribute(std::int32_t attribute) override;
+  void set_attribute(std::int32_t attribute, std::int64_t value) override;
+  [[nodiscard]] void* native() const override { return handle_; }
+
+ private:
+  [[nodiscard]] std::uint32_t number(CUfunction_attribute attribute) const;
+  [[nodiscard]] std::vector<compile::Parameter> read_parameters(const compile::Kernel& known) const;
+  void allow_most_shared();
+
+  CUcontext context_;
+  CUfunction handle_;
+  FunctionInfo info_;
+  std::atomic<std::uint32_t> allowed_shared_bytes_{0};
+};
+
+}  // namespace gpukit::backend::cuda

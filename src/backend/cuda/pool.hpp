@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "backend/cuda/device.hpp"
+
+namespace gpukit::backend::cuda {
+
+// A context's own stream-ordered pool, so that its settings touch no other library's. The core
+// frees only what is idle, so the pool's stream never has anything to wait for.
+class Pool : support::Immovable {
+ public:
+  Pool(CUcontext context, const CudaDevice& device) : context_(context), device_(device) {}
+  ~Pool();
+
+  CUdeviceptr allocate(std::uint64_t size);
+  void free(CUdeviceptr address) noexcept;
+
+  std::uint64_t idle_bytes();
+  void trim(std::uint64_t keep_bytes);
+  // Enabling peer access between contexts does not cover pool memory.
+  void open_to(CUdevice peer);
+
+ private:
+  void start();
+
+  CUcontext context_;
+  const CudaDevice& device_;
+  std::mutex starting_;
+  std::atomic<bool> started_{false};
+  CUmemoryPool pool_ = nullptr;
+  CUstream stream_ = nullptr;
+};
+
+}  // namespace gpukit::backend::cuda

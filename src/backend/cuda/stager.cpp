@@ -1,0 +1,178 @@
+#include "backend/cuda/stager.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "backend/cuda/memory.hpp"
+#include "support/crew.hpp"
+#include "support/environment.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+std::uint64_t knob(const char* n, std::uint64_t d) {
+  const char* v = std::getenv(n);
+  return v ? std::strtoull(v, nullptr, 10) : d;
+}  // TUNE
+// A context pins at most 32 MiB, so a device's four stagers pin at most 128 MiB.
+const std::uint64_t slot_bytes = knob("K_SLOT", 1ULL << 20);
+constexpr std::uint64_t most_threads = 16;
+constexpr int most_stagers = 4;
+
+// More threads than this gain nothing: the bus is full.
+const std::uint64_t default_threads = knob("K_THREADS", 12);
+// Below this, waking the threads costs more than they save.
+const std::uint64_t smallest_copy = knob("K_MIN", 2ULL << 20);
+const std::uint64_t smallest_chunk = knob("K_CHUNK", 256ULL << 10);
+
+// Hands a copy out in pieces, to whichever thread is ready for one.
+class Chunks {
+ public:
+  struct Chunk {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;  // 0 once there are no more
+  };
+
+  Chunks(std::uint64_t total, std::uint64_t lanes)
+      : total_(total),
+        step_(
+            std::clamp((total / (4 * lanes)) & ~std::uint64_t{4095}, smallest_chunk, slot_bytes)) {}
+
+  Chunk next() {
+    const std::uint64_t offset = next_.fetch_add(step_, std::memory_order_relaxed);
+    if (offset >= total_) return {};
+    support::require_running();
+    return {offset, std::min(step_, total_ - offset)};
+  }
+
+ private:
+  std::uint64_t total_;
+  std::uint64_t step_;
+  std::atomic<std::uint64_t> next_{0};
+};
+
+}  // namespace
+
+// One thread's two slots: it fills or empties one while the other is on the bus.
+class Stager::Lane : support::Immovable {
+ public:
+  explicit Lane(CUcontext context) : context_(context) {}
+
+  ~Lane() {
+    for (CUevent event : events_) {
+      if (event != nullptr) release(context_, cu().EventDestroy, event);
+    }
+    if (memory_ != nullptr) release(context_, cu().MemFreeHost, memory_);
+  }
+
+  void prepare() {
+    for (CUevent& event : events_) {
+      if (event == nullptr) cu().EventCreate(&event, unsigned{CU_EVENT_DISABLE_TIMING});
+    }
+    if (memory_ == nullptr) cu().MemHostAlloc(&memory_, 2 * slot_bytes, 0U);
+  }
+
+  void upload(const Job& job, Chunks& chunks) {
+    for (std::size_t turn = 0;; ++turn) {
+      const auto chunk = chunks.next();
+      if (chunk.size == 0) return;
+      if (turn >= 2) cu().EventSynchronize(event(turn));
+      std::memcpy(slot(turn), job.host + chunk.offset, chunk.size);
+      cu().MemcpyAsync(job.device + chunk.offset, address_of(slot(turn)), chunk.size, job.stream);
+      cu().EventRecord(event(turn), job.stream);
+    }
+  }
+
+  void download(const Job& job, Chunks& chunks) {
+    const auto request = [&](std::size_t turn) {
+      const auto chunk = chunks.next();
+      if (chunk.size == 0) return chunk;
+      cu().MemcpyAsync(address_of(slot(turn)), job.device + chunk.offset, chunk.size, job.stream);
+      cu().EventRecord(event(turn), job.stream);
+      return chunk;
+    };
+    auto chunk = request(0);
+    for (std::size_t turn = 0; chunk.size != 0; ++turn) {
+      cu().EventSynchronize(event(turn));
+      const auto following = request(turn + 1);
+      std::memcpy(job.host + chunk.offset, slot(turn), chunk.size);
+      chunk = following;
+    }
+  }
+
+ private:
+  [[nodiscard]] std::byte* slot(std::size_t turn) const {
+    return static_cast<std::byte*>(memory_) + turn % 2 * slot_bytes;
+  }
+  [[nodiscard]] CUevent event(std::size_t turn) const { return events_[turn % 2]; }
+
+  CUcontext context_;
+  void* memory_ = nullptr;
+  std::array<CUevent, 2> events_{};
+};
+
+Stager::Stager(CUcontext context, CudaDevice& device) : context_(context), device_(device) {}
+
+Stager::~Stager() {
+  lanes_.clear();
+  if (admitted_) --device_.stagers;
+}
+
+std::uint64_t Stager::threads() const {
+  static const std::uint64_t allowed = support::allowed_cpus();
+  const std::uint64_t chosen = threads_;
+  return std::min(chosen != UINT64_MAX ? chosen : default_threads, allowed);
+}
+
+void Stager::set_threads(std::uint64_t threads) {
+  threads_ = std::min(threads, most_threads);
+}
+
+// Returns false if there is no pinned memory to be had.
+bool Stager::prepare_lanes(std::size_t count) {
+  if (!admitted_ && ++device_.stagers > most_stagers) {
+    --device_.stagers;
+    support::inform("{} other contexts stage copies on this device, so the driver does this one",
+                    most_stagers);
+    return false;
+  }
+  admitted_ = true;
+  try {
+    while (lanes_.size() < count) lanes_.push_back(std::make_unique<Lane>(context_));
+    for (std::size_t i = 0; i < count; ++i) lanes_[i]->prepare();
+    return true;
+  } catch (const support::Error& error) {
+    if (error.status() != GPUKIT_ERROR_OUT_OF_MEMORY) throw;
+    support::warn("no pinned memory to stage a copy, so the driver does it: {}", error.what());
+    return false;
+  }
+}
+
+bool Stager::copy(const Job& job) {
+  if (job.size < smallest_copy) return false;
+  const std::size_t count = std::min(threads(), job.size / (2 * smallest_chunk));
+  if (count == 0) return false;
+
+  const Relaxed scope{context_};
+  // Earlier work is waited for here, by one thread, and with the slots free for other streams.
+  cu().StreamSynchronize(job.stream);
+  const std::scoped_lock lock{mutex_};
+  if (!prepare_lanes(count)) return false;
+
+  Chunks chunks{job.size, count};
+  try {
+    support::immortal<support::Crew>().run(count, [&](std::size_t lane) {
+      const Relaxed own_scope{context_};
+      job.upload ? lanes_[lane]->upload(job, chunks) : lanes_[lane]->download(job, chunks);
+    });
+  } catch (...) {
+    release(context_, cu().StreamSynchronize, job.stream);  // the slots may still be on the bus
+    throw;
+  }
+  cu().StreamSynchronize(job.stream);
+  return true;
+}
+
+}  // namespace gpukit::backend::cuda

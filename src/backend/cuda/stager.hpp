@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backend/cuda/device.hpp"
+
+namespace gpukit::backend::cuda {
+
+// Copies ordinary host memory through pinned slots, on several threads. The driver does the same on
+// one thread, whose memcpy is several times slower than the bus.
+class Stager : support::Immovable {
+ public:
+  Stager(CUcontext context, CudaDevice& device);
+  ~Stager();
+
+  [[nodiscard]] std::uint64_t threads() const;
+  void set_threads(std::uint64_t threads);
+
+  struct Job {
+    CUstream stream;
+    CUdeviceptr device;
+    std::byte* host;
+    std::uint64_t size;
+    bool upload;
+  };
+
+  // Returns when the copy is complete, or false at once if the driver should do it.
+  bool copy(const Job& job);
+
+ private:
+  class Lane;
+
+  bool prepare_lanes(std::size_t count);
+
+  CUcontext context_;
+  CudaDevice& device_;
+  std::atomic<std::uint64_t> threads_{UINT64_MAX};  // until it is set or needed
+
+  std::mutex mutex_;  // held for a whole copy
+  bool admitted_ = false;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+};
+
+}  // namespace gpukit::backend::cuda

@@ -1,0 +1,187 @@
+#include "core/launch.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/error.hpp"
+
+namespace gpukit::core {
+namespace {
+
+using backend::Extent;
+using support::fail;
+
+// Fills every current GPU, and leaves a small launch spread over many multiprocessors.
+constexpr std::uint32_t default_block_threads = 256;
+
+constexpr std::uint32_t known_flags = GPUKIT_LAUNCH_COOPERATIVE | GPUKIT_LAUNCH_DEPENDENT;
+constexpr std::array axis_names{'x', 'y', 'z'};
+
+Extent extent_of(const std::uint32_t* axes) {
+  return {axes[0], std::max(axes[1], 1U), std::max(axes[2], 1U)};
+}
+
+bool is_set(const std::uint32_t* axes) {
+  return (axes[0] | axes[1] | axes[2]) != 0;
+}
+
+// The axes are within a device's limits, so this cannot overflow.
+std::uint64_t volume(const Extent& extent) {
+  return std::uint64_t{extent[0]} * extent[1] * extent[2];
+}
+
+[[noreturn, gnu::cold]] void refuse_axis(const Kernel& kernel, const char* what, std::size_t axis,
+                                         std::uint64_t value, std::uint32_t limit) {
+  if (value == 0) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: {} x is 0; give its size", kernel.name(), what);
+  }
+  fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: {} {} of {} exceeds the limit of {} on {}",
+       kernel.name(), what, axis_names.at(axis), value, limit,
+       kernel.context().device().info().name);
+}
+
+inline void check_axes(const Kernel& kernel, const char* what, const Extent& extent,
+                       const Extent& limit) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (extent[axis] - 1 >= limit[axis]) refuse_axis(kernel, what, axis, extent[axis], limit[axis]);
+  }
+}
+
+std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+void cover_threads(const Kernel& kernel, const gpukit_launch_config& config,
+                   backend::Launch& launch) {
+  if (is_set(config.grid)) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: the launch has both a grid and a thread count",
+         kernel.name());
+  }
+  const backend::DeviceInfo& device = kernel.context().device().info();
+  if (!is_set(config.block)) {
+    launch.block[0] = std::min(default_block_threads, kernel.info().max_threads_per_block);
+  }
+  if (launch.block[0] == 0) refuse_axis(kernel, "block", 0, 0, 0);
+  std::uint64_t blocks = divide_up(config.threads, launch.block[0]);
+  if (config.cluster[0] > 1 && blocks <= device.max_grid[0]) {
+    blocks = divide_up(blocks, config.cluster[0]) * config.cluster[0];
+  }
+  if (blocks > device.max_grid[0]) refuse_axis(kernel, "grid", 0, blocks, device.max_grid[0]);
+  launch.grid[0] = static_cast<std::uint32_t>(blocks);
+}
+
+void check_cluster(const Kernel& kernel, const backend::Launch& launch) {
+  kernel.context().device().require(GPUKIT_FEATURE_CLUSTER_LAUNCH);
+  if (launch.cluster[0] == 0) refuse_axis(kernel, "cluster", 0, 0, 0);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (launch.grid[axis] % launch.cluster[axis] == 0) continue;
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: grid {} of {} is not a multiple of the cluster's {}",
+         kernel.name(), axis_names.at(axis), launch.grid[axis], launch.cluster[axis]);
+  }
+}
+
+void check_cooperative(const Kernel& kernel, const backend::Launch& launch) {
+  const Device& device = kernel.context().device();
+  device.require(GPUKIT_FEATURE_COOPERATIVE_LAUNCH);
+  if (!device.native().supports(GPUKIT_FEATURE_OCCUPANCY)) return;
+  const auto threads = static_cast<std::uint32_t>(volume(launch.block));
+  const std::uint64_t most = kernel.context().faults().guard([&] {
+    return std::uint64_t{kernel.function().occupancy(threads, launch.shared_bytes)} *
+           device.info().multiprocessors;
+  });
+  if (volume(launch.grid) > most) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+         "{}: cooperative grid of {} blocks exceeds the {} that run at once on {}", kernel.name(),
+         volume(launch.grid), most, device.info().name);
+  }
+}
+
+[[gnu::noinline]] void add_extras(const Kernel& kernel, const gpukit_launch_config& config,
+                                  backend::Launch& launch) {
+  const Device& device = kernel.context().device();
+  if ((config.flags & ~known_flags) != 0) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: unknown launch flags {:#x}", kernel.name(),
+         config.flags & ~known_flags);
+  }
+  launch.flags = config.flags;
+  if (is_set(config.cluster)) {
+    launch.cluster = extent_of(config.cluster);
+    check_cluster(kernel, launch);
+  }
+  if ((config.flags & GPUKIT_LAUNCH_COOPERATIVE) != 0) check_cooperative(kernel, launch);
+  if ((config.flags & GPUKIT_LAUNCH_DEPENDENT) != 0)
+    device.require(GPUKIT_FEATURE_DEPENDENT_LAUNCH);
+  if (config.native_attribute_count != 0) {
+    device.require(GPUKIT_FEATURE_NATIVE_ATTRIBUTES);
+    if (config.native_attributes == nullptr) {
+      fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: native_attributes is null", kernel.name());
+    }
+    launch.native_attributes = config.native_attributes;
+    launch.native_attribute_count = config.native_attribute_count;
+  }
+}
+
+std::uint64_t shared_bytes_of(const Kernel& kernel, const gpukit_launch_config& config,
+                              const Arguments* arguments) {
+  if (arguments == nullptr || !arguments->has_shared_array()) return config.shared_bytes;
+  if (config.shared_bytes != 0) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+         "{}: dynamic shared memory is given both as a size and as a shared array", kernel.name());
+  }
+  return arguments->shared_bytes();
+}
+
+inline void submit(Stream& stream, Kernel& kernel, const backend::Launch& plan,
+                   std::span<Resource* const> resources) {
+  if (plan.grid[0] == 0) [[unlikely]] {
+    stream.context().faults().check();
+    return;
+  }
+  stream.submit({Work::Kind::kernel, kernel.name(), resources},
+                [&](backend::Queue& queue) { queue.launch(kernel.function(), plan); });
+}
+
+}  // namespace
+
+backend::Launch plan_launch(const Kernel& kernel, const gpukit_launch_config& config,
+                            const Arguments* arguments) {
+  backend::Launch launch{.grid = extent_of(config.grid), .block = extent_of(config.block)};
+  if (config.threads != 0) cover_threads(kernel, config, launch);
+  if (launch.grid[0] == 0) return launch;
+
+  const backend::DeviceInfo& device = kernel.context().device().info();
+  const std::uint64_t shared_bytes = shared_bytes_of(kernel, config, arguments);
+  // The kernel's limit says more than an axis's does, so a flat block meets that first.
+  kernel.check_block(launch.block[0], shared_bytes);
+  check_axes(kernel, "block", launch.block, device.max_block);
+  kernel.check_block(volume(launch.block), shared_bytes);
+  check_axes(kernel, "grid", launch.grid, device.max_grid);
+  launch.shared_bytes = static_cast<std::uint32_t>(shared_bytes);
+  if (config.flags != 0 || is_set(config.cluster) || config.native_attribute_count != 0) {
+    add_extras(kernel, config, launch);
+  }
+  if (arguments != nullptr) {
+    launch.values = arguments->values();
+    launch.arguments = arguments->details();
+  }
+  return launch;
+}
+
+void launch(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
+            const ArgumentList& list) {
+  check_same_context(stream, kernel);
+  const Arguments arguments{kernel, list};
+  submit(stream, kernel, plan_launch(kernel, config, &arguments), arguments.resources());
+}
+
+void launch_unchecked(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
+                      void** values) {
+  check_same_context(stream, kernel);
+  stream.context().device().require(GPUKIT_FEATURE_UNCHECKED_LAUNCH);
+  if (values == nullptr) check_argument_count(kernel, 0);
+  backend::Launch plan = plan_launch(kernel, config, nullptr);
+  plan.values = values;
+  submit(stream, kernel, plan, std::array<Resource*, 2>{&kernel, &kernel.module()});
+}
+
+}  // namespace gpukit::core

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backend/module.hpp"
+#include "compile/image.hpp"
+#include "core/resource.hpp"
+
+namespace gpukit::core {
+
+class Buffer;
+class Kernel;
+
+class Module : public Resource {
+ public:
+  Module(Context& context, std::shared_ptr<const compile::Image> image, std::string name);
+  ~Module() override;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::shared_ptr<const compile::Image>& image() const { return image_; }
+  [[nodiscard]] std::span<const compile::Kernel> kernels() const {
+    return code_->module->kernels();
+  }
+
+  std::shared_ptr<Kernel> kernel(std::string_view name);
+  std::shared_ptr<Buffer> global(const std::string& name);
+  void* expose();
+
+ private:
+  // Released as one, the module last.
+  struct Code {
+    std::unique_ptr<backend::Module> module;
+    std::map<std::size_t, std::unique_ptr<backend::Function>> functions;
+    std::map<std::string, std::unique_ptr<backend::Memory>> globals;
+  };
+
+  [[noreturn]] void fail_no_global(const std::string& name) const;
+
+  std::shared_ptr<const compile::Image> image_;
+  std::string name_;
+  std::mutex loading_;
+  std::shared_ptr<Code> code_;
+};
+
+class Kernel : public Resource {
+ public:
+  Kernel(Module& module, const compile::Kernel& symbol, backend::Function& function);
+
+  [[nodiscard]] Module& module() const { return *module_; }
+  [[nodiscard]] backend::Function& function() const { return function_; }
+  [[nodiscard]] const backend::FunctionInfo& info() const { return info_; }
+  [[nodiscard]] const std::string& name() const { return *name_; }
+  [[nodiscard]] const std::string& symbol() const { return symbol_; }
+
+  // Refuses a block that the kernel cannot have.
+  void check_block(std::uint64_t threads, std::uint64_t shared_bytes) const {
+    if (threads > info_.max_threads_per_block || shared_bytes > info_.max_dynamic_shared_bytes)
+        [[unlikely]] {
+      refuse_block(threads, shared_bytes);
+    }
+  }
+
+ private:
+  // Its module keeps the code alive; a kernel's own uses only matter as suspects of a fault.
+  void note_use(Timeline& timeline, Epoch epoch) override;
+  [[noreturn]] void refuse_block(std::uint64_t threads, std::uint64_t shared_bytes) const;
+
+  std::shared_ptr<Module> module_;
+  backend::Function& function_;
+  const backend::FunctionInfo& info_;
+  std::shared_ptr<const std::string> name_;
+  const std::string& symbol_;
+};
+
+}  // namespace gpukit::core

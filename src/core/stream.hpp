@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/callbacks.hpp"
+#include "core/resource.hpp"
+
+namespace gpukit::core {
+
+class Graph;
+
+// What is being queued.
+struct Work {
+  enum class Kind : std::uint8_t { kernel, graph, copy, fill, prefetch, foreign };
+
+  Kind kind;
+  std::string_view name;
+  std::span<Resource* const> resources;
+  std::uint64_t bytes = 0;
+};
+
+class Stream : support::Immovable {
+ public:
+  using Enqueue = std::function<void(backend::Queue&)>;
+
+  static std::shared_ptr<Stream> create(Context& context, std::int32_t priority,
+                                        std::string_view name);
+  static std::shared_ptr<Stream> borrow(Context& context, void* native);
+
+  Stream(Context& context, std::unique_ptr<backend::Queue> queue, bool borrowed,
+         std::string_view name);
+  ~Stream();
+
+  [[nodiscard]] Context& context() const { return *context_; }
+  [[nodiscard]] Timeline& timeline() const { return *timeline_; }
+  // For messages: `stream "upload"`, or "the stream".
+  [[nodiscard]] std::string label() const;
+
+  // All work goes through here: `enqueue` queues it, and what it uses is then kept alive.
+  template <class Function>
+  void submit(const Work& work, const Function& enqueue) {
+    if (timeline_->may_be_captured() || context_->debug()) [[unlikely]] {
+      submit_carefully(work, std::cref(enqueue));
+      return;
+    }
+    run_and_stamp(work, enqueue);
+    // Another thread may have begun a capture while the work was on its way.
+    if (timeline_->may_be_captured()) [[unlikely]]
+      keep_for_capture(work, timeline_->capture_id());
+  }
+
+  // Refuses to `action` ("synchronise") the stream during a capture.
+  void refuse_capture(std::string_view action) const;
+
+  [[nodiscard]] bool done() const;
+  void synchronize() const;
+  void synchronize_for(std::uint64_t timeout_ns) const;
+  void add_callback(Callback callback);
+
+  void begin_capture(std::string_view name);
+  std::shared_ptr<Graph> end_capture();
+
+  [[nodiscard]] void* expose() const;
+
+ private:
+  template <class Function>
+  void run_and_stamp(const Work& work, const Function& enqueue) {
+    context_->faults().check();
+    try {
+      enqueue(timeline_->queue());
+    } catch (...) {
+      fail_submit(work);
+    }
+    stamp(work);
+  }
+
+  void stamp(const Work& work) {
+    const Epoch epoch = timeline_->now();
+    for (Resource* resource : work.resources) resource->stamp(*timeline_, epoch);
+  }
+
+  [[noreturn]] void fail_submit(const Work& work);
+  void submit_carefully(const Work& work, const Enqueue& enqueue);
+  void keep_for_capture(const Work& work, std::uint64_t capture_id);
+  std::unique_ptr<backend::Graph> stop_capturing();
+
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<Timeline> timeline_;
+  std::shared_ptr<Callbacks> callbacks_;
+  std::string name_;
+
+  std::mutex capture_mutex_;
+  std::shared_ptr<Graph> capture_;  // begun on this stream
+  std::uint64_t capture_id_ = 0;
+};
+
+// Polls `done` until it holds, spinning at first. Throws "timeout", naming `what`.
+void wait_until(const std::function<bool()>& done, std::uint64_t timeout_ns, std::string_view what);
+
+}  // namespace gpukit::core
