@@ -14,6 +14,7 @@ test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
 subdir('support')
 subdir('conformance')
 subdir('examples')
+subdir('bench')
 
 foreach name, suite : suites
   kind = suite['kind']

@@ -1,0 +1,11 @@
+# Built by `dev bench`, whose run.py runs them.
+
+# These take the table of the driver's functions from the internals.
+foreach name : ['launch', 'memory', 'overhead']
+  executable(
+    'bench_' + name,
+    name + '.cpp',
+    dependencies: [gpukit_dep, internals_dep],
+    build_by_default: false,
+  )
+endforeach
