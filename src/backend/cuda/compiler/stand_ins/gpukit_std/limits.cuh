@@ -47,7 +47,7 @@ template <> struct numeric_limits<long long> : __integer_limits<long long> {};
 template <> struct numeric_limits<unsigned long long> : __integer_limits<unsigned long long> {};
 // clang-format on
 
-#define GPUKIT_FLOAT_LIMITS(T, P, suffix)                                             \
+#define GPUKIT_FLOAT_LIMITS(T, P)                                                     \
   template <>                                                                         \
   struct numeric_limits<T> {                                                          \
     static constexpr bool is_specialized = true, is_signed = true, is_bounded = true; \
@@ -72,14 +72,14 @@ template <> struct numeric_limits<unsigned long long> : __integer_limits<unsigne
       return P##_MIN * P##_EPSILON;                                                   \
     }                                                                                 \
     __device__ static constexpr T infinity() noexcept {                               \
-      return __builtin_huge_val##suffix();                                            \
+      return __INFINITY__;                                                            \
     }                                                                                 \
     __device__ static constexpr T quiet_NaN() noexcept {                              \
-      return __builtin_nan##suffix("");                                               \
+      return __NAN__;                                                                 \
     }                                                                                 \
   };
-GPUKIT_FLOAT_LIMITS(float, FLT, f)
-GPUKIT_FLOAT_LIMITS(double, DBL, )
+GPUKIT_FLOAT_LIMITS(float, FLT)
+GPUKIT_FLOAT_LIMITS(double, DBL)
 #undef GPUKIT_FLOAT_LIMITS
 
 }  // namespace std
