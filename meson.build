@@ -62,6 +62,7 @@ internals_dep = declare_dependency(
 )
 
 subdir('capi')
+subdir('src/cli')
 
 if get_option('tests')
   test_backends = ['cpu', 'cuda']

@@ -1,6 +1,7 @@
 capi_sources = files(
   'boundary.cpp',
   'buffer.cpp',
+  'cache.cpp',
   'code.cpp',
   'context.cpp',
   'copy.cpp',

@@ -12,9 +12,12 @@ test_options = ['optimization=0']
 test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
 
 subdir('support')
+subdir('cli')
+subdir('compile')
 subdir('conformance')
 subdir('examples')
 subdir('bench')
+subdir('fuzz')
 
 foreach name, suite : suites
   kind = suite['kind']

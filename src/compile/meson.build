@@ -1,4 +1,4 @@
-sources += files(
+parser_sources = files(
   'cache.cpp',
   'compiler.cpp',
   'cubin.cpp',
@@ -15,3 +15,4 @@ sources += files(
   'store.cpp',
   'text.cpp',
 )
+sources += parser_sources

@@ -9,3 +9,10 @@ foreach name : ['launch', 'memory', 'overhead']
     build_by_default: false,
   )
 endforeach
+
+executable(
+  'bench_compile',
+  'compile.cpp',
+  dependencies: [gpukit_dep, cuda_headers, dependency('dl')],
+  build_by_default: false,
+)

@@ -1,0 +1,10 @@
+gpukit_command = executable(
+  'gpukit',
+  'compile.cpp',
+  'info.cpp',
+  'json.cpp',
+  'main.cpp',
+  dependencies: gpukit_dep,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)
