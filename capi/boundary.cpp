@@ -1,5 +1,8 @@
 #include "capi/boundary.hpp"
 
+#include <mutex>
+#include <set>
+
 namespace gpukit::capi {
 
 using support::fail;
@@ -31,6 +34,16 @@ void check_flags(std::uint64_t flags, std::uint64_t known, const char* field) {
     fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} has bits {:#x} set, which this version does not know",
          field, flags & ~known);
   }
+}
+
+const char* keep_for_good(std::string text) {
+  struct Kept {
+    std::mutex mutex;
+    std::set<std::string> texts;
+  };
+  auto& kept = support::immortal<Kept>();
+  const std::scoped_lock lock{kept.mutex};
+  return kept.texts.insert(std::move(text)).first->c_str();
 }
 
 }  // namespace gpukit::capi

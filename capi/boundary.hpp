@@ -82,6 +82,9 @@ inline std::string_view text_or_empty(const char* text) {
   return text != nullptr ? text : std::string_view{};
 }
 
+// A copy that lives as long as the process. Equal texts share one.
+const char* keep_for_good(std::string text);
+
 // Refuses an index past the last of `count` things such as "kernel".
 void check_index(std::uint64_t index, std::uint64_t count, std::string_view noun);
 

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <mutex>
-#include <set>
 
 #include "capi/structs.hpp"
 #include "core/context.hpp"
@@ -9,16 +7,6 @@ using namespace gpukit;
 using namespace gpukit::capi;
 
 namespace {
-
-const char* keep_for_good(std::string text) {
-  struct Kept {
-    std::mutex mutex;
-    std::set<std::string> texts;
-  };
-  auto& kept = support::immortal<Kept>();
-  const std::scoped_lock lock{kept.mutex};
-  return kept.texts.insert(std::move(text)).first->c_str();
-}
 
 // Opens no more backends than it takes to reach the index.
 core::Device& device_at(gpukit_backend wanted, std::size_t index) {

@@ -11,6 +11,7 @@ sources += custom_target(
   input: files(
     'stand_ins/gpukit_std/floats.cuh',
     'stand_ins/gpukit_std/integers.cuh',
+    'stand_ins/gpukit_std/iterator.cuh',
     'stand_ins/gpukit_std/library.cuh',
     'stand_ins/gpukit_std/limits.cuh',
     'stand_ins/gpukit_std/math.cuh',
