@@ -1,12 +1,13 @@
 #include <vector>
 
+#include "backend/cpu/platform.hpp"
 #include "backend/cuda/platform.hpp"
 #include "backend/device.hpp"
 
 namespace gpukit::backend {
 
 std::span<Platform* const> platforms() {
-  static const auto* const all = new std::vector<Platform*>{&cuda::platform()};
+  static const auto* const all = new std::vector<Platform*>{&cuda::platform(), cpu::platform()};
   return *all;
 }
 

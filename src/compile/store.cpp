@@ -81,15 +81,6 @@ bool may_write(std::uint64_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-bool write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
 // The modification time is the time of the last use. The kernel's own clock for it is coarse.
 void mark_used(int file) {
   const std::int64_t now = wall_clock();
@@ -164,7 +155,7 @@ void Store::write(const Hash& key, std::string_view bytes) const {
 
   const support::Descriptor file{
       openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
-  if (!file || !write_all(file.get(), bytes) ||
+  if (!file || !support::write_all(file.get(), bytes) ||
       renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
     const int code = errno;
     if (file) unlinkat(folder, draft.c_str(), 0);

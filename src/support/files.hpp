@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace gpukit::support {
@@ -29,5 +30,8 @@ class Descriptor {
 
 // A whole file or pipe. One longer than `max_bytes` is an invalid argument.
 std::string read_file(const std::string& path, std::uint64_t max_bytes);
+
+// False, with errno set, if it could not.
+[[nodiscard]] bool write_all(int file, std::string_view bytes);
 
 }  // namespace gpukit::support

@@ -1,0 +1,279 @@
+#include "backend/cpu/compiler/compiler.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cpu/compiler/describe.hpp"
+#include "backend/cpu/compiler/options.hpp"
+#include "backend/cpu/compiler/translate.hpp"
+#include "compile/cache.hpp"
+#include "compile/includes.hpp"
+#include "support/embedded.hpp"
+#include "support/environment.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace gpukit::backend::cpu {
+
+// The folder runtime/, which the build embeds.
+std::span<const support::EmbeddedFile> runtime_files();
+
+namespace {
+
+constexpr auto npos = std::string::npos;
+
+// The prelude has all that a kernel can use of these.
+constexpr std::array empty_headers{"cuda.h",
+                                   "cuda_runtime.h",
+                                   "cuda_runtime_api.h",
+                                   "device_launch_parameters.h",
+                                   "device_functions.h",
+                                   "vector_types.h",
+                                   "vector_functions.h",
+                                   "math_functions.h"};
+
+// What a compile fails with, "gpukit_cpu: " and `what`, if it needs something that only a GPU has.
+struct Refusal {
+  std::string_view what;
+  std::string_view reason;
+  std::array<const char*, 4> headers{};
+};
+
+constexpr std::array refusals{
+    Refusal{"inline PTX", "only a GPU runs it; put it under #ifndef __GPUKIT_CPU__"},
+    Refusal{"tensor cores", "the layout of their fragments belongs to a GPU", {"mma.h"}},
+    Refusal{"asynchronous copies and barriers",
+            "they are made of inline PTX",
+            {"cuda_pipeline.h", "cuda_awbarrier.h", "cooperative_groups/memcpy_async.h"}},
+    Refusal{"CUB, Thrust and libcu++", "they are made of inline PTX"},
+    Refusal{"grid synchronisation", "its blocks do not all run at the same time"},
+    Refusal{"tiles wider than a warp", "use the block, or tiles of up to 32 threads"},
+    Refusal{"half precision", "it needs the CUDA toolkit's headers; set CUDA_HOME"},
+};
+
+// Where the half-precision headers are, or "".
+std::string toolkit_headers() {
+  for (const auto& root : {support::environment("CUDA_HOME"), support::environment("CUDA_PATH"),
+                           std::optional<std::string>{"/usr/local/cuda"}}) {
+    if (!root || root->empty()) continue;
+    if (compile::stamp_of(*root + "/include/cuda_fp16.h")) return *root + "/include";
+  }
+  return "";
+}
+
+std::string line_directive(std::string_view file) {
+  std::string text = "#line 1 \"";
+  for (const char c : file) {
+    if (c == '"' || c == '\\') text += '\\';
+    text += c == '\n' ? ' ' : c;
+  }
+  return text + "\"\n";
+}
+
+// One compile: preprocess, translate, compile, link.
+class Build {
+ public:
+  explicit Build(compile::Job job) : job_(std::move(job)), options_(take_options(job_)) {}
+
+  compile::Result run() {
+    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.path("copies")});
+    const auto translation = translate(preprocess(sources));
+    const auto object_bytes = compile_object(translation.text);
+    const Object object{object_bytes};
+    auto program = describe(job_, object, link(object));
+
+    program.image.log = log_;
+    for (const auto& name : std::set(translation.templates.begin(), translation.templates.end())) {
+      const auto yields = [&](const auto& kernel) { return kernel.name.find(name + '<') != npos; };
+      if (std::ranges::none_of(program.image.kernels, yields)) {
+        program.image.unnamed_templates.push_back(name);
+      }
+    }
+    // The system's headers, which gather_sources() did not follow.
+    for (const auto& file : std::set(translation.files.begin(), translation.files.end())) {
+      if (file.starts_with('<') || file.starts_with(workspace_.folder())) continue;
+      sources.inputs.read.push_back(compile::absolute_path(file));
+    }
+    return {pack(std::move(program)), std::move(sources.inputs)};
+  }
+
+ private:
+  std::string preprocess(const compile::Sources& sources) {
+    write_runtime();
+    Words words{"-E", "-U_FORTIFY_SOURCE", "-I" + write_headers(sources.headers)};
+    for (const auto& path : job_.include_paths) words.push_back("-I" + path);
+    for (const auto& define : job_.defines) words.push_back("-D" + define);
+    words.insert(words.end(), {"-isystem", workspace_.path("runtime"), "-include",
+                               workspace_.path("runtime/gpukit_cpu/prelude.h")});
+    if (const auto toolkit = toolkit_headers(); !toolkit.empty()) {
+      words.insert(words.end(), {"-idirafter", toolkit});
+    }
+    words.insert(words.end(), options_.preprocessor.begin(), options_.preprocessor.end());
+    words.push_back(workspace_.write("source/gpukit-source.cpp", main_text(sources.text)));
+    return make("source.ii", words, options_.language);
+  }
+
+  [[nodiscard]] std::string main_text(const std::string& text) const {
+    // A debugger finds the file by this name.
+    const auto path = job_.folder + '/' + job_.name.substr(job_.name.rfind('/') + 1);
+    const bool on_disk = !job_.folder.empty() && compile::stamp_of(path);
+    auto all = line_directive(on_disk ? path : job_.name) + text + "\n\n";
+    for (long long index = 0; const auto& name : job_.kernel_names) {
+      const auto variable = support::format("gpukit_cpu_named_{}", index);
+      all += line_directive("the kernel name " + name);
+      all += entry_for(variable, name.starts_with('&') ? name : '&' + name, index++) + '\n';
+    }
+    return all;
+  }
+
+  void write_runtime() const {
+    const auto write = [&](std::string_view name, std::string_view text) {
+      workspace_.write("runtime/" + std::string{name}, text);
+    };
+    for (const auto& [name, text] : runtime_files()) write(name, text);
+    for (const char* name : empty_headers) write(name, "");
+    write("cooperative_groups/reduce.h", "#include <cooperative_groups.h>\n");
+    write("cooperative_groups/scan.h", "#include <cooperative_groups.h>\n");
+    for (const auto& refusal : refusals) {
+      for (const char* name : refusal.headers) {
+        if (name != nullptr) write(name, support::format("#error gpukit_cpu: {}\n", refusal.what));
+      }
+    }
+  }
+
+  // Returns their folder, which is so deep that no "../" in a name leads out of the workspace.
+  [[nodiscard]] std::string write_headers(const std::vector<compile::Header>& headers) const {
+    std::string folder = "headers/";
+    for (const auto& header : headers) {
+      for (auto at = header.name.find("../"); at != npos; at = header.name.find("../", at + 1)) {
+        folder += "_/";
+      }
+    }
+    for (const auto& [name, text] : headers) {
+      if (name.starts_with(workspace_.path("copies/"))) {
+        workspace_.write(name.substr(workspace_.folder().size() + 1), text);
+      } else if (name.starts_with('/')) {
+        support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                      "the CPU device cannot take the header \"{}\" from memory; give it a "
+                      "relative name",
+                      name);
+      } else {
+        workspace_.write(folder + name, line_directive(name) + text);
+      }
+    }
+    return workspace_.path(folder);
+  }
+
+  std::string compile_object(const std::string& text) {
+    return make("kernels.o", {"-c", "-pipe", workspace_.write("translated.ii", text)},
+                options_.language);
+  }
+
+  std::string link(const Object& object) {
+    // With code on pages of its own, those of a constant can be made writable.
+    Words words{"-shared", "-nodefaultlibs", "-Wl,-z,defs,-z,separate-code",
+                workspace_.path("kernels.o")};
+    bool needs_cpp_library = false;  // reading it would double the time to link
+    for (const auto& symbol : object.symbols()) {
+      if (symbol.section != SHN_UNDEF) continue;
+      if (symbol.type == STT_TLS) {
+        words.push_back(support::format("-Wl,--defsym={}={}", symbol.name, dynamic_shared_symbol));
+      } else if (symbol.name.starts_with("_Z") || symbol.name.starts_with("__cxa")) {
+        needs_cpp_library = true;
+      }
+    }
+    if (needs_cpp_library) words.emplace_back("-lstdc++");
+    words.insert(words.end(), {"-lm", "-lc", "-lgcc"});
+    return make("kernels.so", words, {});
+  }
+
+  // Runs the compiler, and returns the file that it made.
+  std::string make(std::string_view output, const Words& words, const Words& options) {
+    Words command{program_};
+    command.insert(command.end(), options.begin(), options.end());
+    command.insert(command.end(), words.begin(), words.end());
+    command.insert(command.end(), {"-o", workspace_.path(output)});
+    auto outcome = run_program(command);
+    for (std::size_t at = 0; (at = outcome.output.find(workspace_.path(""), at)) != npos;) {
+      outcome.output.erase(at, workspace_.path("").size());
+    }
+    log_ += outcome.output;
+    if (!outcome.succeeded) explain_failure();
+    if (!compile::stamp_of(workspace_.path(output))) {
+      support::fail(GPUKIT_ERROR_UNAVAILABLE,
+                    "{} made no output, so it is not a C++ compiler; set "
+                    "GPUKIT_CXX to GCC or Clang",
+                    program_);
+    }
+    return support::read_file(workspace_.path(output), compile::max_image_bytes);
+  }
+
+  [[noreturn]] void explain_failure() const {
+    const auto mentions = [&](const auto& text) { return log_.find(text) != npos; };
+    const bool cccl = std::ranges::any_of(std::array{"cub/", "thrust/", "cuda/"}, [&](auto folder) {
+      return mentions(support::format("fatal error: {}", folder)) ||
+             mentions(support::format("fatal error: '{}", folder)) ||
+             mentions(support::format("include/{}", folder));
+    });
+    for (const auto& [what, reason, headers] : refusals) {
+      if (mentions(support::format("gpukit_cpu: {}", what)) || (cccl && what.starts_with("CUB"))) {
+        support::fail(GPUKIT_ERROR_UNSUPPORTED, "{}: the CPU device does not support {}: {}\n{}",
+                      job_.name, what, reason, log_);
+      }
+    }
+    support::fail(GPUKIT_ERROR_COMPILE, "{} did not compile for the CPU device, with {}:\n{}",
+                  job_.name, program_, log_);
+  }
+
+  compile::Job job_;
+  Options options_;
+  std::string program_ = find_host_compiler();
+  Workspace workspace_;
+  std::string log_;
+};
+
+class HostCompiler final : public compile::Compiler {
+ public:
+  std::string identity(const compile::Job& /*job*/) override {
+    static const auto runtime = [] {
+      compile::Key key;
+      for (const auto& file : runtime_files()) key.add(file.text);
+      return key.hash();
+    }();
+    return support::format("cpu {:x} {} {}", runtime[0],
+                           compile::file_identity(find_host_compiler()), toolkit_headers());
+  }
+
+  compile::Result compile(const compile::Job& job) override {
+    if (job.format != GPUKIT_FORMAT_DEFAULT && job.format != GPUKIT_FORMAT_CPU) {
+      support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                    "the target \"cpu\" has only its own format; for PTX, a cubin or LTO IR, name "
+                    "a GPU's, such as \"sm_90\"");
+    }
+    if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) {
+      support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                    "the CPU device has no relocatable code to link; compile the sources as one");
+    }
+    return Build{job}.run();
+  }
+};
+
+}  // namespace
+
+compile::Compiler& compiler() {
+  return support::immortal<HostCompiler>();
+}
+
+Dependency::Found describe_host_compiler() {
+  auto path = find_host_compiler();
+  const auto [succeeded, output] = run_program({path, "--version"});
+  auto version = output.substr(0, output.find('\n'));
+  if (!succeeded) {
+    support::fail(GPUKIT_ERROR_UNAVAILABLE,
+                  "the C++ compiler {} does not run ({}); set GPUKIT_CXX to GCC or Clang", path,
+                  version);
+  }
+  return {std::move(version), std::move(path)};
+}
+
+}  // namespace gpukit::backend::cpu

@@ -1,0 +1,18 @@
+// A job's options, as the host compiler spells them.
+#pragma once
+
+#include "backend/cpu/compiler/host.hpp"
+#include "compile/compiler.hpp"
+
+namespace gpukit::backend::cpu {
+
+struct Options {
+  Words language;      // for both steps, which must agree on what the source means
+  Words preprocessor;  // those that the job's own fields have no place for
+};
+
+// Moves the raw options that name include paths and defines into the job's fields. NVRTC's other
+// options are translated, or dropped where they only tune GPU code; the rest go to the compiler.
+Options take_options(compile::Job& job);
+
+}  // namespace gpukit::backend::cpu

@@ -1,0 +1,375 @@
+#include "backend/cpu/queue.hpp"
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <variant>
+
+#include "backend/cpu/graph.hpp"
+#include "backend/cpu/module.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+#include "support/process.hpp"
+
+namespace gpukit::backend::cpu {
+
+// A point in a queue.
+struct Marker {
+  bool reached = false;
+  std::chrono::steady_clock::time_point time;
+};
+
+namespace {
+
+using Lock = std::unique_lock<std::mutex>;
+using MarkerPointer = std::shared_ptr<Marker>;
+
+// A queue can wait for an event of any context, so one lock guards all queues, events and
+// captures. Nothing slow is done under it.
+struct Shared {
+  Shared() {
+    support::at_shutdown([this] {
+      const Lock lock{mutex};
+      progress.notify_all();
+      for (auto* wakeup : wakeups) wakeup->notify_one();
+    });
+  }
+
+  std::mutex mutex;
+  std::condition_variable progress;            // a marker was reached, or a context failed
+  std::set<std::condition_variable*> wakeups;  // of the queues' threads
+  std::uint64_t captures = 0;
+};
+
+Shared& shared() {
+  return support::immortal<Shared>();
+}
+
+Lock lock_all() {
+  return Lock{shared().mutex};
+}
+
+void reach(Marker& marker) {
+  marker = {true, std::chrono::steady_clock::now()};
+  shared().progress.notify_all();
+}
+
+void await(Lock& lock, const Marker& marker) {
+  shared().progress.wait(lock, [&] { return marker.reached || support::process_has_ended(); });
+  if (!marker.reached) support::require_running();
+}
+
+}  // namespace
+
+// What a queue shares with its thread. After a fault it skips tasks, but still reaches its markers:
+// the fault is reported only then, when nothing before them can touch memory any more.
+struct Line : std::enable_shared_from_this<Line>, support::Immovable {
+  struct Reach {
+    MarkerPointer marker;
+  };
+  struct Await {
+    MarkerPointer marker;
+  };
+  using Step = std::variant<Task, Reach, Await, Queue::Notification>;
+
+  explicit Line(std::shared_ptr<QueueGroup> owner) : group(std::move(owner)) {}
+
+  void push(Step step) {
+    if (!has_thread) {
+      shared().wakeups.insert(&wakeup);
+      try {
+        support::start_thread("gpukit-stream", [self = shared_from_this()] { self->serve(); });
+      } catch (...) {
+        shared().wakeups.erase(&wakeup);
+        throw;
+      }
+      has_thread = true;
+    }
+    steps.push_back(std::move(step));
+    wakeup.notify_one();
+  }
+
+  // The present end of the queue.
+  MarkerPointer mark() {
+    auto marker = std::make_shared<Marker>();
+    if (steps.empty()) {
+      *marker = {true, std::chrono::steady_clock::now()};
+    } else {
+      push(Reach{marker});
+    }
+    return marker;
+  }
+
+  void serve() {
+    auto lock = lock_all();
+    while (true) {
+      wakeup.wait(lock,
+                  [this] { return !steps.empty() || closed || support::process_has_ended(); });
+      if (steps.empty() || support::process_has_ended()) break;
+      std::visit([&](auto& step) { take(lock, step); }, steps.front());
+      steps.pop_front();
+    }
+    shared().wakeups.erase(&wakeup);
+  }
+
+  void take(Lock& lock, Task& task) const {
+    Health& health = group->health;
+    lock.unlock();
+    try {
+      if (!health.failed()) task(health);
+    } catch (...) {
+      health.fail(std::current_exception());
+    }
+    task = nullptr;
+    lock.lock();
+    if (health.failed()) shared().progress.notify_all();
+  }
+
+  static void take(Lock& /*lock*/, const Reach& step) { reach(*step.marker); }
+
+  void take(Lock& lock, const Await& step) const {
+    shared().progress.wait(lock, [&] {
+      return step.marker->reached || group->health.failed() || support::process_has_ended();
+    });
+  }
+
+  // The queue counts as done by the time that anyone is told.
+  void take(Lock& lock, Queue::Notification& step) {
+    auto notification = std::exchange(step, nullptr);
+    notifying = true;
+    lock.unlock();
+    support::attempt("report finished work",
+                     [&] { std::exchange(notification, nullptr)(group->health.fault()); });
+    lock.lock();
+    notifying = false;
+  }
+
+  [[nodiscard]] bool idle() const { return steps.size() == (notifying ? 1 : 0); }
+
+  const std::shared_ptr<QueueGroup> group;
+  std::deque<Step> steps;  // the one in progress stays until it is done
+  std::condition_variable wakeup;
+  bool has_thread = false;
+  bool notifying = false;
+  bool closed = false;
+};
+
+namespace {
+
+class CpuEvent final : public Event {
+ public:
+  bool done() override {
+    const auto lock = lock_all();
+    if (marker->reached) group->health.check();
+    return marker->reached;
+  }
+
+  void wait() override {
+    auto lock = lock_all();
+    await(lock, *MarkerPointer{marker});
+    group->health.check();
+  }
+
+  double milliseconds_since(Event& start) override {
+    const auto lock = lock_all();
+    const auto elapsed = marker->time - static_cast<CpuEvent&>(start).marker->time;
+    return std::chrono::duration<double, std::milli>{elapsed}.count();
+  }
+
+  // Of the latest record.
+  std::shared_ptr<QueueGroup> group;
+  MarkerPointer marker;
+  CapturePoint point;
+};
+
+std::string shape_of(const Launch& launch) {
+  const auto [grid, block] = std::pair{launch.grid, launch.block};
+  return support::format("grid {}x{}x{}, block {}x{}x{}", grid[0], grid[1], grid[2], block[0],
+                         block[1], block[2]);
+}
+
+class CpuQueue final : public Queue {
+ public:
+  explicit CpuQueue(std::shared_ptr<Line> line) : line_(std::move(line)) {}
+
+  ~CpuQueue() override {
+    const auto lock = lock_all();
+    line_->closed = true;
+    line_->wakeup.notify_one();
+  }
+
+  void launch(backend::Function& function, const Launch& launch) override {
+    submit(launch_task(function, launch), [&] {
+      return Graph::NodeInfo{
+          "kernel", static_cast<Function&>(function).names().symbol, shape_of(launch), {}};
+    });
+  }
+
+  void copy(const Copy& copy) override {
+    if (copy.to.memory == nullptr || copy.from.memory == nullptr) return copy_ordinary(copy);
+    submit(copy_task(copy), [&] {
+      return Graph::NodeInfo{
+          "copy", "", support::format_bytes(copy.width * copy.height * copy.depth), {}};
+    });
+  }
+
+  void fill(const Fill& fill) override {
+    submit(fill_task(fill), [&] {
+      return Graph::NodeInfo{"fill", "", support::format_bytes(fill.count * fill.element_size), {}};
+    });
+  }
+
+  // There is only one place for memory to be.
+  void prefetch(const Memory& /*memory*/, std::uint64_t /*offset*/, std::uint64_t /*size*/,
+                bool /*to_host*/) override {}
+
+  void record(Event& event) override {
+    auto& recorded = static_cast<CpuEvent&>(event);
+    const auto lock = lock_all();
+    recorded.marker = line_->mark();
+    recorded.group = line_->group;
+    recorded.point = point_ ? point_ : CapturePoint{};
+  }
+
+  void wait_for(Event& event) override {
+    const auto& awaited = static_cast<CpuEvent&>(event);
+    const auto lock = lock_all();
+    if (awaited.point.capture != nullptr || point_) return join(awaited.point);
+    if (!awaited.marker->reached) line_->push(Line::Await{awaited.marker});
+  }
+
+  void notify(Notification notification) override {
+    const auto lock = lock_all();
+    line_->push(Line::Step{std::in_place_type<Notification>, std::move(notification)});
+  }
+
+  bool done() override {
+    const auto lock = lock_all();
+    if (line_->idle()) health().check();
+    return line_->idle();
+  }
+
+  void synchronize() override {
+    auto lock = lock_all();
+    await(lock, *line_->mark());
+    health().check();
+  }
+
+  [[nodiscard]] std::int32_t priority() const override { return 0; }
+
+  void begin_capture() override {
+    const auto lock = lock_all();
+    point_ = {std::make_shared<CapturePoint::Capture>(), {}};
+    *point_.capture = {++shared().captures, std::make_unique<Graph>()};
+  }
+
+  std::unique_ptr<backend::Graph> end_capture() override {
+    const auto lock = lock_all();
+    if (!point_) support::fail(GPUKIT_ERROR_INVALID_STATE, "the stream is not being captured");
+    auto graph = std::move(point_.capture->graph);
+    if (const auto stray = graph->find_stray(point_.after); stray != graph->size()) {
+      support::fail(GPUKIT_ERROR_INVALID_STATE,
+                    "the capture has a fork that was not joined, ending in a {}; make the stream "
+                    "where it began wait for an event on each of the others",
+                    graph->describe()[stray].kind);
+    }
+    return graph;
+  }
+
+  std::uint64_t capture_id() override {
+    const auto lock = lock_all();
+    return point_ ? point_.capture->id : 0;
+  }
+
+  Graph::Node last_node() override {
+    const auto lock = lock_all();
+    return Graph::node_at(last_node_);
+  }
+
+  void replay(backend::Graph& replayed) override {
+    auto& graph = static_cast<Graph&>(replayed);
+    auto task = graph.replay_task();
+    const auto lock = lock_all();
+    if (graph.last_replay) line_->push(Line::Await{graph.last_replay});
+    push(std::move(task));
+    graph.last_replay = line_->mark();
+  }
+
+ private:
+  [[nodiscard]] Health& health() const { return line_->group->health; }
+
+  void push(Task task) {
+    if (line_->idle()) health().check();
+    line_->push(Line::Step{std::in_place_type<Task>, std::move(task)});
+  }
+
+  void submit(Task task, const auto& describe) {
+    const auto lock = lock_all();
+    if (!point_) return push(std::move(task));
+    Graph::NodeInfo info = describe();
+    info.after.assign(point_.after.begin(), point_.after.end());
+    last_node_ = point_.capture->graph->add(std::move(task), std::move(info));
+    point_.after = {last_node_};
+  }
+
+  void join(const CapturePoint& other) {
+    if (!other || (point_ && point_.capture != other.capture)) {
+      support::fail(GPUKIT_ERROR_INVALID_STATE,
+                    "a wait cannot cross the edge of a capture: the event must have been recorded "
+                    "in the capture in progress");
+    }
+    if (!point_) point_ = other;
+    point_.after.insert(other.after.begin(), other.after.end());
+  }
+
+  void copy_ordinary(Copy copy) {
+    constexpr std::uint64_t small_bytes = 64 << 10;
+    const bool small = copy.linear() && copy.width <= small_bytes;
+    auto lock = lock_all();
+    if (small && line_->idle()) {
+      health().check();
+      return copy_task(copy)(health());  // quicker than waking the thread
+    }
+    // As on a GPU, a small upload is set aside rather than waited for.
+    if (small && copy.from.memory == nullptr) {
+      const std::byte* const start = copy.from.host + copy.from.offset;
+      auto staged = std::make_shared<std::vector<std::byte>>(start, start + copy.width);
+      copy.from = {.host = staged->data()};
+      return push([staged, task = copy_task(copy)](Health& health) { task(health); });
+    }
+
+    push(copy_task(copy));
+    await(lock, *line_->mark());
+    health().check();
+  }
+
+  std::shared_ptr<Line> line_;
+  CapturePoint point_;
+  std::size_t last_node_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> QueueGroup::create_queue() {
+  auto line = std::make_shared<Line>(shared_from_this());
+  const auto lock = lock_all();
+  std::erase_if(lines_, [](const auto& each) { return each.expired(); });
+  lines_.push_back(line);
+  return std::make_unique<CpuQueue>(std::move(line));
+}
+
+std::unique_ptr<Event> QueueGroup::create_event() {
+  return std::make_unique<CpuEvent>();
+}
+
+void QueueGroup::synchronize() {
+  auto lock = lock_all();
+  std::vector<MarkerPointer> ends;
+  for (const auto& each : lines_) {
+    if (const auto line = each.lock()) ends.push_back(line->mark());
+  }
+  for (const auto& end : ends) await(lock, *end);
+  health.check();
+}
+
+}  // namespace gpukit::backend::cpu

@@ -1,0 +1,27 @@
+// Queues and events. Each queue has a thread of its own, so one that is held up holds up no other.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/cpu/work.hpp"
+#include "backend/queue.hpp"
+
+namespace gpukit::backend::cpu {
+
+struct Line;
+
+// The queues of one context, which a fault ends together.
+class QueueGroup : public std::enable_shared_from_this<QueueGroup>, support::Immovable {
+ public:
+  std::unique_ptr<Queue> create_queue();
+  static std::unique_ptr<Event> create_event();
+  void synchronize();
+
+  Health health;
+
+ private:
+  std::vector<std::weak_ptr<Line>> lines_;
+};
+
+}  // namespace gpukit::backend::cpu

@@ -1,0 +1,64 @@
+// What compiled kernels and the library agree on. Changing it needs a new `abi_version`.
+#pragma once
+
+namespace gpukit_cpu {
+
+constexpr unsigned abi_version = 1;
+constexpr unsigned warp_size = 32;
+
+enum class Reason : unsigned {
+  barrier,  // of the block
+  // These meet the lanes in `mask`.
+  warp_barrier,
+  shuffle,
+  vote,
+  gather,
+  converge,  // meets the lanes that come to the same line, once no more can
+  yield,     // lets other threads run, or sleeps for `value` nanoseconds
+};
+
+// A thread's request to wait for others, and then the answer.
+struct Wait {
+  Reason reason;
+  unsigned thread;  // its linear index in the block
+  const char* file;
+  unsigned line;             // 0 if unknown
+  unsigned mask;             // answer: the lanes that came
+  unsigned long long value;  // answer: the source's value, the ballot, or a barrier's true values
+  unsigned source;           // the lane that a shuffle reads
+  unsigned long long* gathered;  // where a gather puts all 32 lanes' values
+};
+
+// The block that one host thread is running.
+struct Block {
+  unsigned index[3];
+  unsigned extent[3];
+  unsigned grid[3];
+  const char* arguments;  // one after another, unaligned
+  void (*wait)(Block*, Wait*);
+  // Does not return. `what` and `detail` are joined; `file` may be null.
+  void (*fail)(Block*, unsigned thread, const char* what, const char* detail, const char* file,
+               unsigned line);
+  long long (*nanoseconds)();
+};
+
+// Runs the block's threads in order from `first`, and returns after the first one that had to wait.
+using Run = void (*)(Block*, unsigned first);
+
+// The numbers are those of gpukit_parameter_kind and gpukit_type.
+struct Parameter {
+  unsigned kind;
+  unsigned type;
+  unsigned size;
+  unsigned alignment;
+};
+
+// An element of the section "gpukit_cpu_entries": a kernel, or a variable that the user named.
+struct alignas(32) Entry {
+  long long name_index;  // among the names in the compile options, or -1
+  const void* variable;
+  Run run;
+  const void* signature;  // the kernel's address, then a pointer to each Parameter
+};
+
+}  // namespace gpukit_cpu

@@ -1,0 +1,56 @@
+// CUDA C++ for a host compiler; it comes before the user's source. It includes no C++ library
+// header, since one would take longer to compile than most kernels.
+#pragma once
+#pragma GCC system_header
+
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define __CUDACC__ 1
+// The first architecture with independent threads. Source often keeps inline PTX for later ones.
+#define __CUDA_ARCH__ 700
+#define __GPUKIT_CPU__ 1
+
+// These stay in the preprocessed text, where the library rewrites them.
+#define __global__ __global__
+#define __device__ __device__
+#define __shared__ __shared__
+#define __constant__ __device__
+#define __managed__ __device__
+
+#define __host__
+#define __grid_constant__
+#define __inline_hint__
+#define __maxnreg__(count)
+#define __forceinline__ inline
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__(bytes) __align__(bytes)
+#define __builtin_assume(condition) ((void)0)
+// It would let the compiler keep a value across a barrier, while other threads change it.
+#define __restrict__
+#define __restrict
+
+typedef unsigned int uint;
+typedef unsigned short ushort;
+typedef unsigned long ulong;
+
+extern "C" {
+int printf(const char*, ...);
+void* malloc(size_t) noexcept;
+void free(void*) noexcept;
+void* memcpy(void*, const void*, size_t) noexcept;
+void* memset(void*, int, size_t) noexcept;
+}
+
+// clang-format off
+#include "vectors.h"
+#include "threads.h"
+#include "entry.h"
+#include "warp.h"
+#include "atomics.h"
+#include "bits.h"
+#include "maths.h"
+// clang-format on

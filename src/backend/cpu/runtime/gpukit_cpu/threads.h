@@ -1,0 +1,138 @@
+// A thread's indices, and how it waits, sleeps and fails.
+#pragma once
+
+#include "abi.h"
+
+// Their addresses never leave the module, so the compiler can keep them in registers.
+static __thread uint3 threadIdx __asm__("gpukit_cpu_thread_index");
+static __thread uint3 blockIdx __asm__("gpukit_cpu_block_index");
+static __thread dim3 blockDim __asm__("gpukit_cpu_block_extent");
+static __thread dim3 gridDim __asm__("gpukit_cpu_grid_extent");
+constexpr int warpSize = 32;
+
+// Parameters that receive the caller's place in the source.
+#define GPUKIT_CPU_SITE const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()
+
+namespace gpukit_cpu {
+
+alignas(64) static __thread Block* block;
+static __thread bool waited;  // whether the running thread has ever let others run
+
+template <class A, class B>
+constexpr bool same = false;
+template <class A>
+constexpr bool same<A, A> = true;
+
+template <bool condition, class T>
+struct Enable {};
+template <class T>
+struct Enable<true, T> {
+  using type = T;
+};
+template <bool condition, class T = int>
+using If = typename Enable<condition, T>::type;
+
+// Keeps a parameter out of template argument deduction.
+template <class T>
+using Given = If<true, T>;
+
+template <class To, class From>
+inline To bits_as(From from) {
+  To to{};
+  __builtin_memcpy(static_cast<void*>(&to), &from,
+                   sizeof to < sizeof from ? sizeof to : sizeof from);
+  return to;
+}
+
+inline unsigned thread_rank() {
+  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+inline unsigned lane() {
+  return thread_rank() % warp_size;
+}
+
+inline Wait wait(Reason reason, const char* file, unsigned line, unsigned mask = 0,
+                 unsigned long long value = 0, unsigned source = 0,
+                 unsigned long long* gathered = nullptr) {
+  const uint3 self = threadIdx;
+  Wait request{reason, thread_rank(), file, line, mask, value, source, gathered};
+  block->wait(block, &request);
+  threadIdx = self;
+  waited = true;
+  return request;
+}
+
+[[noreturn]] inline void fail(const char* what, const char* detail, const char* file,
+                              unsigned line) {
+  block->fail(block, thread_rank(), what, detail, file, line);
+  __builtin_unreachable();
+}
+
+// For operations that a spinning thread repeats: what it waits for may be up to one of its block.
+inline void poll() {
+  static __thread unsigned count;
+  if (++count % 64 == 0) wait(Reason::yield, nullptr, 0);
+}
+
+// Inline PTX becomes a call of this, which fails the compile unless it is dead code.
+__attribute__((error("gpukit_cpu: inline PTX"))) void inline_ptx();
+
+}  // namespace gpukit_cpu
+
+inline void __syncthreads(GPUKIT_CPU_SITE) {
+  gpukit_cpu::wait(gpukit_cpu::Reason::barrier, file, line);
+}
+
+inline int __syncthreads_count(int predicate, GPUKIT_CPU_SITE) {
+  return gpukit_cpu::wait(gpukit_cpu::Reason::barrier, file, line, 0, predicate != 0).value;
+}
+
+inline int __syncthreads_or(int predicate, GPUKIT_CPU_SITE) {
+  return __syncthreads_count(predicate, file, line) != 0;
+}
+
+inline int __syncthreads_and(int predicate, GPUKIT_CPU_SITE) {
+  return __syncthreads_count(!predicate, file, line) == 0;
+}
+
+inline void __threadfence_block() {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+inline void __threadfence() {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+inline void __threadfence_system() {
+  __threadfence();
+}
+
+inline void __nanosleep(unsigned nanoseconds) {
+  gpukit_cpu::wait(gpukit_cpu::Reason::yield, nullptr, 0, 0, nanoseconds);
+}
+
+// The clock runs at 1 GHz.
+inline long long clock64() {
+  gpukit_cpu::poll();
+  return gpukit_cpu::block->nanoseconds();
+}
+
+extern "C" inline long clock() noexcept {
+  return clock64();
+}
+
+[[noreturn]] inline void __trap(GPUKIT_CPU_SITE) {
+  gpukit_cpu::fail("__trap() was called", "", file, line);
+}
+
+[[noreturn]] inline void __brkpt(GPUKIT_CPU_SITE) {
+  gpukit_cpu::fail("__brkpt() was called", "", file, line);
+}
+
+// The C library's assert() calls this, whether or not the source includes <assert.h> again.
+[[noreturn]] inline void gpukit_cpu_assert(const char* condition, const char* file, unsigned line,
+                                           const char*) {
+  gpukit_cpu::fail("assertion failed: ", condition, file, line);
+}
+#define __assert_fail gpukit_cpu_assert
