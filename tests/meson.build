@@ -5,13 +5,15 @@
 #   device  as api, and runs once for each backend, with GPUKIT_TEST_DEVICE naming it
 # Optional keys: 'dependencies', 'cpp_args', 'env' (a dictionary), 'depends' (targets that it runs
 # or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite under the
-# sanitizers if that is true, as it is by default for a device suite, whose CPU run it takes.
+# sanitizers if that is true, as it is by default for a device suite, whose CPU run it takes. With
+# 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
 suites = {}
 test_options = ['optimization=0']
 # Fetched wheels are nowhere that the library would look.
 test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
 
 subdir('support')
+subdir('driver')
 subdir('cli')
 subdir('compile')
 subdir('conformance')
@@ -21,18 +23,26 @@ subdir('fuzz')
 
 foreach name, suite : suites
   kind = suite['kind']
+  driver = suite.get('driver', false)
   program = executable(
     'test_' + name,
     suite['sources'],
-    dependencies: [kind == 'unit' ? unit_dep : api_dep, suite.get('dependencies', [])],
+    dependencies: [
+      kind == 'unit' ? unit_dep : api_dep,
+      driver ? test_driver_dep : [],
+      suite.get('dependencies', []),
+    ],
     cpp_args: suite.get('cpp_args', []),
     override_options: test_options,
   )
   foreach backend : kind == 'device' ? suite.get('backends', test_backends) : ['']
-    env = test_env + suite.get('env', {})
+    env = environment(test_env + suite.get('env', {}))
+    if driver
+      env.prepend('LD_LIBRARY_PATH', test_driver_folder)
+    endif
     labels = [name]
     if backend != ''
-      env += {'GPUKIT_TEST_DEVICE': backend}
+      env.set('GPUKIT_TEST_DEVICE', backend)
       labels += backend
     endif
     if not suite.get('sanitize', kind == 'device') or backend not in ['', 'cpu']
@@ -43,7 +53,7 @@ foreach name, suite : suites
       program,
       suite: labels,
       env: env,
-      depends: suite.get('depends', []),
+      depends: [suite.get('depends', []), driver ? test_driver : []],
       timeout: 300,
     )
   endforeach

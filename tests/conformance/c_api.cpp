@@ -77,7 +77,7 @@ TEST_CASE("a null, stale or wrong-kind handle is an error") {
   CHECK(gpukit_buffer_destroy(nullptr) == GPUKIT_OK);
 }
 
-TEST_CASE("options may be older or newer than the library") {
+TEST_CASE("options may be newer than the library, but not shorter than any version's") {
   gpukit_stream stream = nullptr;
   const auto create = [&](const gpukit_stream_options* options) {
     const gpukit_status status = gpukit_stream_create(context(), options, &stream);
@@ -90,21 +90,17 @@ TEST_CASE("options may be older or newer than the library") {
   CHECK_FAILS(create(&newer.known), invalid, "gpukit_stream_options");
   CHECK(stream == nullptr);
 
-  // What lies past the stated size is not read.
-  const gpukit_stream_options older{offsetof(gpukit_stream_options, name), 0,
-                                    reinterpret_cast<const char*>(1)};
-  REQUIRE_OK(create(&older));
+  const gpukit_stream_options cut{offsetof(gpukit_stream_options, name), 0, nullptr};
+  CHECK_FAILS(create(&cut), invalid, "struct_size is 8");
   const gpukit_stream_options unset{};
   CHECK_FAILS(create(&unset), invalid, "struct_size");
 }
 
-TEST_CASE("an info struct is filled as far as its size says") {
-  gpukit_device_info older{};
-  older.struct_size = offsetof(gpukit_device_info, vendor);
-  older.vendor = "untouched";
-  REQUIRE_OK(gpukit_device_get_info(test::device().handle(), &older));
-  CHECK(older.name == test::device().name());
-  CHECK(std::string(older.vendor) == "untouched");
+TEST_CASE("an info struct may be newer than the library, and a short one is not written to") {
+  gpukit_device_info cut{};
+  cut.struct_size = offsetof(gpukit_device_info, vendor);
+  CHECK_FAILS(gpukit_device_get_info(test::device().handle(), &cut), invalid, "struct_size");
+  CHECK(cut.vendor == nullptr);
 
   Grown<gpukit_device_info> newer;
   REQUIRE_OK(gpukit_device_get_info(test::device().handle(), &newer.known));

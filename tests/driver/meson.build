@@ -1,0 +1,27 @@
+fast_path = static_library(
+  'fast-path',
+  'fast_path.cpp',
+  dependencies: cuda_headers,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: 'optimization=2',
+  pic: true,
+)
+test_driver = shared_library(
+  'cuda',
+  'calls.cpp',
+  'contexts.cpp',
+  'graphs.cpp',
+  'memory.cpp',
+  'modules.cpp',
+  'streams.cpp',
+  link_with: fast_path,
+  dependencies: internals_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: test_options,
+  soversion: 1,
+)
+test_driver_folder = meson.current_build_dir()
+test_driver_dep = declare_dependency(
+  include_directories: include_directories('..'),
+  dependencies: [cuda_headers, dependency('dl')],
+)
