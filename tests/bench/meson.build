@@ -16,3 +16,10 @@ executable(
   dependencies: [gpukit_dep, cuda_headers, dependency('dl')],
   build_by_default: false,
 )
+
+executable(
+  'bench_cpu_device',
+  'cpu_device.cpp',
+  dependencies: [gpukit_dep, dependency('threads')],
+  build_by_default: false,
+)

@@ -15,3 +15,5 @@ suites += {
     'env': {'GPUKIT_TEST_TOOLKIT': toolkit},
   },
 }
+
+subdir('kernels')

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 #include "runner.hpp"
@@ -74,11 +75,14 @@ Finished run(const std::vector<std::string>& arguments, const Environment& envir
   return {exit_code, read_file(folder / "out"), read_file(folder / "err")};
 }
 
-Finished run_child(const Environment& environment, void (*body)()) {
+Finished run_child(const Environment& environment, void (*body)(),
+                   std::vector<std::string> launcher) {
   Environment changes = environment;
   changes[runner::child_variable] =
       std::to_string(reinterpret_cast<std::intptr_t>(body) - origin());
-  return run({"/proc/self/exe", "[child process]"}, changes);
+  launcher.insert(launcher.end(),
+                  {std::filesystem::read_symlink("/proc/self/exe"), "[child process]"});
+  return run(launcher, changes);
 }
 
 void in_child(const Environment& environment, void (*body)()) {

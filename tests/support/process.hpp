@@ -21,8 +21,10 @@ struct Finished {
 Finished run(const std::vector<std::string>& arguments, const Environment& environment = {});
 
 // Runs `body`, a lambda without captures, in a fresh copy of this program, and nothing else of the
-// test case. It can use assertions; pass it values through the environment.
-Finished run_child(const Environment& environment, void (*body)());
+// test case. It can use assertions; pass it values through the environment. `launcher` is a
+// command to run it under, such as a debugger.
+Finished run_child(const Environment& environment, void (*body)(),
+                   std::vector<std::string> launcher = {});
 
 // As run_child(), and requires that the child passes. If it skips, so does the caller.
 void in_child(const Environment& environment, void (*body)());

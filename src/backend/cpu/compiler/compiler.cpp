@@ -48,15 +48,23 @@ constexpr std::array refusals{
     Refusal{"CUB, Thrust and libcu++", "they are made of inline PTX"},
     Refusal{"grid synchronisation", "its blocks do not all run at the same time"},
     Refusal{"tiles wider than a warp", "use the block, or tiles of up to 32 threads"},
-    Refusal{"half precision", "it needs the CUDA toolkit's headers; set CUDA_HOME"},
+    Refusal{"half precision", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
 };
 
 // Where the half-precision headers are, or "".
 std::string toolkit_headers() {
-  for (const auto& root : {support::environment("CUDA_HOME"), support::environment("CUDA_PATH"),
-                           std::optional<std::string>{"/usr/local/cuda"}}) {
-    if (!root || root->empty()) continue;
-    if (compile::stamp_of(*root + "/include/cuda_fp16.h")) return *root + "/include";
+  auto roots = split_folders(support::environment("GPUKIT_CUDA_PATH").value_or(""));
+  if (roots.empty()) {
+    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+      if (auto root = support::environment(variable).value_or(""); !root.empty())
+        roots.push_back(root);
+    }
+    roots.emplace_back("/usr/local/cuda");
+  }
+  for (const auto& root : roots) {
+    for (const char* folder : {"/include", "/nvidia/cu13/include"}) {
+      if (compile::stamp_of(root + folder + "/cuda_fp16.h")) return root + folder;
+    }
   }
   return "";
 }
@@ -118,10 +126,9 @@ class Build {
     const auto path = job_.folder + '/' + job_.name.substr(job_.name.rfind('/') + 1);
     const bool on_disk = !job_.folder.empty() && compile::stamp_of(path);
     auto all = line_directive(on_disk ? path : job_.name) + text + "\n\n";
-    for (long long index = 0; const auto& name : job_.kernel_names) {
-      const auto variable = support::format("gpukit_cpu_named_{}", index);
+    for (int index = 0; const auto& name : job_.kernel_names) {
       all += line_directive("the kernel name " + name);
-      all += entry_for(variable, name.starts_with('&') ? name : '&' + name, index++) + '\n';
+      all += entry_for(name.starts_with('&') ? name : '&' + name, index++, 0) + '\n';
     }
     return all;
   }

@@ -55,10 +55,9 @@ class Describer {
         entries.push_back(&symbol);
       }
     }
-    // Their names count up through the source, with those of named templates last.
     std::ranges::sort(entries, {}, [&](const Symbol* entry) {
-      const auto number = entry->name.substr(entry->name.find("gpukit_cpu_twin_") + 1);
-      return std::tuple{object_.read<Entry>(*entry).name_index, number.size(), number};
+      const auto [name_index, position] = object_.read<Entry>(*entry).origin;
+      return std::pair{name_index, position};
     });
     for (const Symbol* entry : entries) add_entry(*entry);
     compile::distinguish_overloads(program_.image.kernels);
@@ -75,7 +74,7 @@ class Describer {
   void add_entry(const Symbol& entry) {
     const auto alias = [&](auto& list, std::string_view symbol) {
       const auto found = std::ranges::find(list, symbol, &compile::Symbol::symbol);
-      const auto index = object_.read<Entry>(entry).name_index;
+      const auto index = object_.read<Entry>(entry).origin.name_index;
       if (found == list.end() || index < 0) return;
       found->aliases.push_back(job_.kernel_names.at(static_cast<std::size_t>(index)));
     };

@@ -34,11 +34,9 @@ std::string find_program(const std::string& name) {
     return is_program(name) ? compile::absolute_path(name) : "";
   }
   const auto folders = support::environment("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
-  for (std::size_t start = 0; start < folders.size();) {
-    const auto end = std::min(folders.find(':', start), folders.size());
-    auto path = folders.substr(start, end - start) + '/' + name;
-    if (folders[start] == '/' && is_program(path)) return path;
-    start = end + 1;
+  for (const auto& folder : split_folders(folders)) {
+    auto path = support::format("{}/{}", folder, name);
+    if (path.starts_with('/') && is_program(path)) return path;
   }
   return "";
 }
@@ -98,6 +96,16 @@ pid_t spawn(Words command, int output) {
 }
 
 }  // namespace
+
+Words split_folders(std::string_view list) {
+  Words folders;
+  for (std::size_t start = 0; start < list.size();) {
+    const auto end = std::min(list.find(':', start), list.size());
+    if (end > start) folders.emplace_back(list.substr(start, end - start));
+    start = end + 1;
+  }
+  return folders;
+}
 
 std::string find_host_compiler() {
   if (const auto chosen = support::environment("GPUKIT_CXX").value_or(""); !chosen.empty()) {

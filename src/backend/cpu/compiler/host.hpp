@@ -11,6 +11,9 @@ namespace gpukit::backend::cpu {
 
 using Words = std::vector<std::string>;
 
+// The parts of a list such as PATH, but for empty ones.
+Words split_folders(std::string_view list);
+
 // From GPUKIT_CXX or PATH. Throws "unavailable".
 std::string find_host_compiler();
 

@@ -140,7 +140,7 @@ class Translator {
           support::format("static_cast<decltype(&{})>(&{})", twin, spelling(name, open));
       append(at(at(end) == "{" ? closer(end) : end),
              support::format(" __attribute__((unused)) static void {}{} {{}} {}", twin,
-                             spelling(open, close + 1), entry_for(twin + "_entry", address, -1)));
+                             spelling(open, close + 1), entry_for(address, -1, marker)));
     }
   }
 
@@ -304,11 +304,11 @@ Translation translate(std::string_view preprocessed) {
   return Translator{preprocessed}.run();
 }
 
-std::string entry_for(std::string_view variable, std::string_view address, long long name_index) {
+std::string entry_for(std::string_view address, int name_index, std::size_t position) {
   return support::format(
       "__attribute__((used, section(\"gpukit_cpu_entries\"))) static constexpr ::gpukit_cpu::Entry "
-      "{} = ::gpukit_cpu::entry<({})>({});",
-      variable, address, name_index);
+      "gpukit_cpu_entry_{0}_{1} = ::gpukit_cpu::entry<({2})>({{{3}, {1}}});",
+      name_index + 1, position, address, name_index);
 }
 
 }  // namespace gpukit::backend::cpu

@@ -21,6 +21,6 @@ Translation translate(std::string_view preprocessed);
 
 // A declaration that adds what `address` points to, a kernel or a variable, to the object's
 // entries.
-std::string entry_for(std::string_view variable, std::string_view address, long long name_index);
+std::string entry_for(std::string_view address, int name_index, std::size_t position);
 
 }  // namespace gpukit::backend::cpu

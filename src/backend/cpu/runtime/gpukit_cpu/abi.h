@@ -53,9 +53,14 @@ struct Parameter {
   unsigned alignment;
 };
 
+struct Origin {
+  int name_index;     // among the names in the compile options, or -1
+  unsigned position;  // grows through the source
+};
+
 // An element of the section "gpukit_cpu_entries": a kernel, or a variable that the user named.
 struct alignas(32) Entry {
-  long long name_index;  // among the names in the compile options, or -1
+  Origin origin;
   const void* variable;
   Run run;
   const void* signature;  // the kernel's address, then a pointer to each Parameter

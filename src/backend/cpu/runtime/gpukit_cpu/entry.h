@@ -108,20 +108,20 @@ struct Kernel {
 };
 
 template <auto kernel, class... Parameters>
-constexpr Entry entry(long long name_index, void (*)(Parameters...)) {
+constexpr Entry entry(Origin origin, void (*)(Parameters...)) {
   using Described = Kernel<kernel, Parameters...>;
-  return {name_index, nullptr, Described::run, &Described::signature};
+  return {origin, nullptr, Described::run, &Described::signature};
 }
 
 template <auto variable>
-constexpr Entry entry(long long name_index, const volatile void*) {
-  return {name_index, const_cast<const void*>(static_cast<const volatile void*>(variable)), nullptr,
+constexpr Entry entry(Origin origin, const volatile void*) {
+  return {origin, const_cast<const void*>(static_cast<const volatile void*>(variable)), nullptr,
           nullptr};
 }
 
 template <auto address>
-constexpr Entry entry(long long name_index) {
-  return entry<address>(name_index, address);
+constexpr Entry entry(Origin origin) {
+  return entry<address>(origin, address);
 }
 
 }  // namespace gpukit_cpu

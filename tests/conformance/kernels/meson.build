@@ -1,0 +1,10 @@
+kernel_folder = '-DKERNEL_FOLDER="@0@"'.format(meson.current_source_dir())
+
+suites += {
+  'kernels': {
+    'kind': 'device',
+    'sources': files('language.cpp', 'shapes.cpp'),
+    'cpp_args': [kernel_folder],
+    'backends': ['cpu', 'cuda'],
+  },
+}

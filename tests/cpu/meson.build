@@ -1,0 +1,1 @@
+suites += {'cpu': {'kind': 'api', 'sources': files('compiler.cpp', 'running.cpp'), 'sanitize': true}}
