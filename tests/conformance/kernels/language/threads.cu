@@ -1,7 +1,7 @@
 // Each kernel here runs in 3 blocks of 80 threads, so the last warp has 16 lanes.
 #include "expect.cuh"
 
-constexpr unsigned all = 0xffffffff;
+constexpr unsigned full = 0xffffffff;
 
 __global__ void barriers(int* report) {
   __shared__ int values[80];
@@ -30,18 +30,18 @@ __global__ void barrier_after_returns(int* report) {
 __global__ void shuffles(int* report) {
   if (threadIdx.x >= 64) return;
   const int lane = threadIdx.x % 32;
-  EXPECT(__shfl_sync(all, lane * 3, 5) == 15);
-  EXPECT(__shfl_sync(all, lane, lane + 1) == (lane + 1) % 32);
-  EXPECT(__shfl_sync(all, lane, 11, 8) == lane / 8 * 8 + 3);
-  EXPECT(__shfl_up_sync(all, lane, 3) == (lane < 3 ? lane : lane - 3));
-  EXPECT(__shfl_up_sync(all, lane, 3, 8) == (lane % 8 < 3 ? lane : lane - 3));
-  EXPECT(__shfl_down_sync(all, lane, 5) == (lane > 26 ? lane : lane + 5));
-  EXPECT(__shfl_down_sync(all, lane, 5, 16) == (lane % 16 > 10 ? lane : lane + 5));
-  EXPECT(__shfl_xor_sync(all, lane, 21) == (lane ^ 21));
-  EXPECT(__shfl_xor_sync(all, lane, 8, 8) == (lane & ~8));  // only earlier groups can be read
-  EXPECT(__shfl_xor_sync(all, lane + 0.25, 1) == (lane ^ 1) + 0.25);
-  EXPECT(__shfl_sync(all, -(1LL << 40) * lane, 2) == -(1LL << 41));
-  EXPECT(__shfl_sync(all, static_cast<short>(-lane), 2) == -2);
+  EXPECT(__shfl_sync(full, lane * 3, 5) == 15);
+  EXPECT(__shfl_sync(full, lane, lane + 1) == (lane + 1) % 32);
+  EXPECT(__shfl_sync(full, lane, 11, 8) == lane / 8 * 8 + 3);
+  EXPECT(__shfl_up_sync(full, lane, 3) == (lane < 3 ? lane : lane - 3));
+  EXPECT(__shfl_up_sync(full, lane, 3, 8) == (lane % 8 < 3 ? lane : lane - 3));
+  EXPECT(__shfl_down_sync(full, lane, 5) == (lane > 26 ? lane : lane + 5));
+  EXPECT(__shfl_down_sync(full, lane, 5, 16) == (lane % 16 > 10 ? lane : lane + 5));
+  EXPECT(__shfl_xor_sync(full, lane, 21) == (lane ^ 21));
+  EXPECT(__shfl_xor_sync(full, lane, 8, 8) == (lane & ~8));  // only earlier groups can be read
+  EXPECT(__shfl_xor_sync(full, lane + 0.25, 1) == (lane ^ 1) + 0.25);
+  EXPECT(__shfl_sync(full, -(1LL << 40) * lane, 2) == -(1LL << 41));
+  EXPECT(__shfl_sync(full, static_cast<short>(-lane), 2) == -2);
   if (lane % 2 == 0) {
     EXPECT(__shfl_sync(0x55555555, lane, 4) == 4);
   } else {
@@ -51,8 +51,8 @@ __global__ void shuffles(int* report) {
 
 __global__ void votes(int* report) {
   const int lane = threadIdx.x % 32;
-  const unsigned mask = threadIdx.x < 64 ? all : 0xffff;
-  EXPECT(__ballot_sync(all, true) == mask);
+  const unsigned mask = threadIdx.x < 64 ? full : 0xffff;
+  EXPECT(__ballot_sync(full, true) == mask);
   EXPECT(__ballot_sync(mask, lane % 4 == 1) == (0x22222222 & mask));
   EXPECT(__any_sync(mask, lane == 7) && !__any_sync(mask, lane == 32));
   EXPECT(__all_sync(mask, lane < 32) && !__all_sync(mask, lane != 7));
@@ -111,7 +111,7 @@ __global__ void atomics(int* report) {
   const int t = threadIdx.x;
   if (t == 0) {
     sum = least = most = exchanged = winners = up = down = bits[1] = bits[2] = 0;
-    bits[0] = all, wide = 0, real = 0, precise = 0;
+    bits[0] = full, wide = 0, real = 0, precise = 0;
   }
   __syncthreads();
   atomicAdd(&sum, 2 * t), atomicSub_block(&sum, t);
