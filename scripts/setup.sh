@@ -17,6 +17,7 @@
   )
   # The tests that use these are skipped without them.
   test_needs=(
+    "clang-19 program clang++-19"
     "gdb program gdb"
     "abigail-tools program abidiff"
     "opencl-c-headers header CL/cl.h"

@@ -19,6 +19,7 @@ subdir('compile')
 subdir('conformance')
 subdir('cpu')
 subdir('examples')
+subdir('tooling')
 subdir('bench')
 subdir('fuzz')
 

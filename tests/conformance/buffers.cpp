@@ -131,7 +131,7 @@ TEST_CASE("registered memory is the caller's own") {
     const auto values = Buffer<int>::registered(context(), memory);
     CHECK(values.info().memory == GPUKIT_MEMORY_REGISTERED);
     CHECK(values.host().data() == memory.data());
-    CHECK_FAILS(Buffer<int>::registered(context(), memory), invalid, "registered");
+    CHECK_FAILS(Buffer<int>::registered(context(), memory), invalid, "already");
     Stream{context()}.launch(test::basic().add, gpukit::threads(3000), values, 1, 3000);
   }
   CHECK((memory == sequence(3000, 1)));  // the destroy waited

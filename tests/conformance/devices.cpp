@@ -114,7 +114,7 @@ TEST_CASE("a device describes itself") {
   CHECK(std::string(info.vendor) == "NVIDIA");
   CHECK(std::string(info.uuid).size() == 36);
   CHECK(std::string(info.pci_address).size() == 12);
-  CHECK(Device::find("GPU-" + std::string(info.uuid, 8)) == test::device());
+  CHECK(Device::find("GPU-" + std::string(info.uuid)) == test::device());
   CHECK_THAT(info.target, test::Contains("_" + std::to_string(info.compute_major)));
 }
 

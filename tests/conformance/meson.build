@@ -12,7 +12,8 @@ suites += {
       'streams.cpp',
     ),
     'dependencies': cuda_headers,
-    'env': {'GPUKIT_TEST_TOOLKIT': toolkit},
+    # With fewer connections, a held stream could hold up another that shares its own.
+    'env': {'CUDA_DEVICE_MAX_CONNECTIONS': '32', 'GPUKIT_TEST_TOOLKIT': toolkit},
   },
 }
 

@@ -25,3 +25,18 @@ test_driver_dep = declare_dependency(
   include_directories: include_directories('..'),
   dependencies: [cuda_headers, dependency('dl')],
 )
+
+suites += {
+  'driver': {
+    'kind': 'api',
+    'driver': true,
+    'sanitize': true,
+    'sources': files('backend_test.cpp', 'startup_test.cpp', 'strictness_test.cpp'),
+    'env': {
+      'CUDA_VISIBLE_DEVICES': '0,1,2',
+      'GPUKIT_TEST_DEVICE': 'cuda',
+      'GPUKIT_TEST_NEED_GPU': '1',
+      'GPUKIT_TEST_TOOLKIT': toolkit,
+    },
+  },
+}
