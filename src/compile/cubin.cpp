@@ -255,7 +255,8 @@ class Cubin {
 
   void check_bank(const BankRecord& bank) const {
     const auto home = symbol(*symbols_, bank.symbol).st_shndx;
-    if (home == SHN_XINDEX) return;
+    // Some of NVIDIA's own libraries leave the bank's symbol undefined.
+    if (home == SHN_UNDEF || home == SHN_XINDEX) return;
     contents(section(home)).require(bank.offset, bank.size, "a parameter bank");
   }
 

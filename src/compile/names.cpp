@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -117,8 +118,9 @@ std::string list_names(std::span<const Kernel> kernels, std::span<const std::siz
   const auto is_related = [&](const Kernel& kernel) { return last_word(kernel.name) == word; };
 
   // Related names come first, so that they show even in a long list.
-  auto order = select(kernels, [](const Kernel&) { return true; });
-  std::ranges::stable_partition(order, [&](std::size_t i) { return is_related(kernels[i]); });
+  auto order = select(kernels, is_related);
+  const auto others = select(kernels, std::not_fn(is_related));
+  order.insert(order.end(), others.begin(), others.end());
   std::string message = support::format("no kernel \"{}\" in {}; ", name, module);
   message += kernels.empty() ? "it has no kernels" : "it has: " + list_names(kernels, order);
 
