@@ -27,7 +27,8 @@ struct Unit;
 struct Edge {
   const Directive* directive;
   std::string name;
-  Unit* target;  // null if there is none
+  Unit* target;             // null if there is none
+  bool rewritable = false;  // the directive is an #include that can mean nothing else
 };
 
 // A text that may be part of the compile.
@@ -65,6 +66,15 @@ std::string include_of(const std::string& name) {
   return name.find('"') == npos ? "include \"" + name + '"' : "include <" + name + '>';
 }
 
+// Beside a text in memory, a compiler looks in the working folder.
+bool may_find_decoy(const Unit& from, const Edge& edge) {
+  return edge.target == nullptr && !from.is_file() && !edge.directive->operand.starts_with('<');
+}
+
+std::string decoy_path(const Unit& from, const Edge& edge) {
+  return std::filesystem::path{from.name}.parent_path() / edge.name;
+}
+
 bool reads_the_clock(std::string_view text) {
   return text.find("__DATE__") != npos || text.find("__TIME__") != npos ||
          text.find("__TIMESTAMP__") != npos;
@@ -86,12 +96,10 @@ class Disk {
     return path;
   }
 
-  [[nodiscard]] std::vector<std::string> absent() const {
-    std::vector<std::string> paths;
+  void list_absent(std::vector<std::string>& paths) const {
     for (const auto& [path, there] : known_) {
       if (!there) paths.push_back(path);
     }
-    return paths;
   }
 
  private:
@@ -143,7 +151,12 @@ class Graph {
       follow_literals();
       follow_macros();
     } while (next_ < reached.size());
-    inputs.absent = disk_.absent();
+    for (Unit* unit : reached) finish_edges(*unit);
+    // What could not be followed may ask for any fallback that the user's folders do not outrank.
+    for (const auto& [name, unit] : fallbacks_) {
+      if (!inputs.complete && find_in_folders(name, 0) == unit) unit->reached = true;
+    }
+    disk_.list_absent(inputs.absent);
   }
 
   std::deque<Unit> units;  // the job's text is the first
@@ -245,6 +258,20 @@ class Graph {
     reach(target, from.depth + 1);
   }
 
+  // Puts the edges in the order of the text.
+  void finish_edges(Unit& unit) {
+    std::ranges::sort(unit.edges, {}, &Edge::directive);
+    for (Edge& edge : unit.edges) {
+      edge.rewritable =
+          edge.directive->kind != Directive::Kind::call &&
+          std::ranges::equal_range(unit.edges, edge.directive, {}, &Edge::directive).size() == 1 &&
+          (edge.directive->is_literal() || inputs.complete);
+      if (edge.rewritable || !may_find_decoy(unit, edge)) continue;
+      inputs.absent.push_back(decoy_path(unit, edge));
+      if (!is_absent(inputs.absent.back())) give_up(unit.name, "it looks in the working folder");
+    }
+  }
+
   Unit* find_near(const Unit& from, const std::string& name, bool quoted) {
     if (const auto found = headers_.find(name); found != headers_.end()) return found->second;
     if (name.starts_with('/')) return find_file("/", name, Origin::own_file, 0);
@@ -331,7 +358,7 @@ class Rewriter {
     std::string text;
     std::string_view rest = unit.text;
     for (const Edge& edge : unit.edges) {
-      if (!is_rewritable(edge) || !goes_astray(unit, edge)) continue;
+      if (!edge.rewritable || !goes_astray(unit, edge)) continue;
       const std::string_view old = edge.directive->whole;
       text.append(rest.begin(), old.begin());
       for (auto lines = std::ranges::count(old, '\n'); lines > 0; --lines) text += "\\\n";
@@ -343,12 +370,8 @@ class Rewriter {
   }
 
  private:
-  static bool is_rewritable(const Edge& edge) {
-    return edge.directive->kind != Directive::Kind::call && edge.directive->is_literal();
-  }
-
-  [[nodiscard]] bool is_supplied_fallback(const Unit& unit) const {
-    return unit.origin == Origin::fallback && (unit.reached || !graph_.inputs.complete);
+  static bool is_supplied_fallback(const Unit& unit) {
+    return unit.origin == Origin::fallback && unit.reached;
   }
 
   [[nodiscard]] std::string name_of(const Unit& unit) const {
@@ -358,9 +381,7 @@ class Rewriter {
 
   [[nodiscard]] bool goes_astray(const Unit& from, const Edge& edge) const {
     if (edge.target == nullptr) {
-      // Beside a text in memory, a compiler looks in the working folder.
-      return !from.is_file() && !edge.directive->operand.starts_with('<') &&
-             !is_absent((std::filesystem::path{from.name}.parent_path() / edge.name).string());
+      return may_find_decoy(from, edge) && !is_absent(decoy_path(from, edge));
     }
     if (edge.directive->kind == Directive::Kind::include_next) return true;
     if (!edge.target->is_file()) return edge.target->name != edge.name;
@@ -368,13 +389,13 @@ class Rewriter {
            (from.copied && !prefix_.empty());
   }
 
-  // A name that comes from a macro cannot be rewritten, so a header of that name passes it on.
+  // Where a directive cannot be rewritten, a header of the name that it asks for passes it on.
   bool spread() {
     bool changed = false;
     for (auto unit = graph_.reached.rbegin(); unit != graph_.reached.rend(); ++unit) {
       for (const Edge& edge : (*unit)->edges) {
         if (edge.target == nullptr || !goes_astray(**unit, edge)) continue;
-        if (is_rewritable(edge)) {
+        if (edge.rewritable) {
           if ((*unit)->is_file()) changed = !std::exchange((*unit)->copied, true) || changed;
         } else if (!edge.name.starts_with('/') && taken_names_.insert(edge.name).second) {
           forwards_[edge.name] = edge.target;

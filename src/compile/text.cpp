@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "compile/lexer.hpp"
 #include "support/error.hpp"
 
 namespace gpukit::compile {
@@ -97,11 +98,26 @@ void tidy_lines(std::string& text) {
   text = std::move(tidy);
 }
 
+// Code that is copied from a web page has no-break spaces. Literals and comments keep theirs.
+void tidy_spaces(std::string& text) {
+  constexpr std::string_view no_break = "\xc2\xa0";
+  if (text.find(no_break) == std::string::npos) return;
+  Lexer lexer{text};
+  while (const Token token = lexer.next()) {
+    if (token.kind == Token::Kind::string) continue;
+    const auto start = static_cast<std::size_t>(token.text.data() - text.data());
+    for (std::size_t at = 0; (at = token.text.find(no_break, at)) != std::string::npos;) {
+      text[start + at] = text[start + at + 1] = ' ';
+    }
+  }
+}
+
 }  // namespace
 
 std::string decode_text(std::string bytes, std::string_view name) {
   if (const Encoding* encoding = wide_encoding_of(bytes)) bytes = narrow(bytes, *encoding, name);
   tidy_lines(bytes);
+  tidy_spaces(bytes);
   // Terminators, and the end-of-file mark of DOS.
   bytes.resize(bytes.find_last_not_of("\0\x1a"sv) + 1);
   if (const std::size_t zero = bytes.find('\0'); zero != std::string::npos) {

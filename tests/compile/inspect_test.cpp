@@ -222,6 +222,7 @@ TEST_CASE("text is decoded from each encoding") {
         "\0\0\xfe\xff\0\0\0a\0\0\0\n\0\0\0\xe9\0\x01\xf6\x42"s}) {
     CHECK(compile::decode_text(saved, "a.cu") == clean);
   }
+  CHECK(compile::decode_text("=\u00a0'\u00a0'", "a.cu") == "=  '\u00a0'");
   CHECK(compile::decode_text("// caf\xe9", "a.cu") == "// caf\xe9");
   CHECK_FAILS(compile::decode_text("\xff\xfe\x3d\xd8"s, "a.cu"), GPUKIT_ERROR_COMPILE, "a.cu",
               "UTF-16");

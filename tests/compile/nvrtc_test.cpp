@@ -151,13 +151,22 @@ TEST_CASE("the user's headers outrank the stand-ins") {
   folder.write("include/stdint.h", "#include_next <stdint.h>\n#define WRAPPED 1");
   folder.write("math.h", "#define BESIDE 1");
   auto job = job_for(R"(#include <stdint.h>
-    #include "math.h"
+    #define OWN "math.h"
+    #include OWN
     #include <math.h>
     #include <stdio.h>
     static_assert(WRAPPED && BESIDE && MEMORY && M_PI > 3 && sizeof(int8_t) == 1, "");)");
   job.folder = folder.path();
   job.include_paths = {folder / "include"};
   job.headers = {{"stdio.h", "#define MEMORY 1"}};
+  CHECK(build(job).log.empty());
+
+  // Also behind an #include that cannot be followed.
+  folder.write("include/float.h", "#define OWN_FLOAT 1");
+  job.text = R"(#define ANGLED(name) <name.h>
+    #include ANGLED(float)
+    #include ANGLED(limits)
+    static_assert(OWN_FLOAT && CHAR_BIT == 8, "");)";
   CHECK(build(job).log.empty());
 }
 
@@ -214,6 +223,11 @@ TEST_CASE("source from a string does not see the working folder") {
   const gpukit::support::Finally restore{[&] { fs::current_path(before); }};
   auto job = job_for("#include \"here.h\"\n" + fill);
   CHECK_FAILS(build(job), GPUKIT_ERROR_COMPILE, "here.h");
+  CHECK(build(job_for("#if __has_include(\"later.h\")\n#error found\n#endif")).log.empty());
+  folder.write("later.h", "");
+  // NVRTC itself answers this from the working folder, so the cache must follow suit.
+  CHECK_FAILS(build(job_for("#if __has_include(\"later.h\")\n#error found\n#endif")),
+              GPUKIT_ERROR_COMPILE, "found");
   job.include_paths = {"."};
   CHECK(build(job).kernels.size() == 1);
 }
