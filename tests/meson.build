@@ -20,6 +20,7 @@ subdir('conformance')
 subdir('cpu')
 subdir('examples')
 subdir('tooling')
+subdir('safety')
 subdir('bench')
 subdir('fuzz')
 

@@ -50,9 +50,9 @@ const BasicKernels& basic() {
   return kernels;
 }
 
-Gate::Gate(const gpukit::Stream& stream)
-    : flag_(context(), {0}, {GPUKIT_MEMORY_PINNED}), open_(flag_.host().data()) {
-  stream.launch(basic().hold, gpukit::grid(1).block(1), flag_);
+Gate::Gate(const gpukit::Stream& stream, const gpukit::Kernel& hold)
+    : flag_(stream.context(), {0}, {GPUKIT_MEMORY_PINNED}), open_(flag_.host().data()) {
+  stream.launch(hold, gpukit::grid(1).block(1), flag_);
   passed_ = stream.record();
   watchdog_ = std::async(std::launch::async, [this, ending = ending_.get_future()] {
     ending.wait_for(std::chrono::seconds(30));

@@ -23,11 +23,11 @@ BasicKernels load_basic_kernels(const gpukit::Context& context);
 // Those of test::context().
 const BasicKernels& basic();
 
-// Keeps a stream of test::context() busy until it is opened or destroyed. So that a call which
+// Keeps a stream busy until it is opened or destroyed. So that a call which
 // wrongly blocks fails its test and does not hang it, the gate opens itself after 30 seconds.
 class Gate {
  public:
-  explicit Gate(const gpukit::Stream& stream);
+  explicit Gate(const gpukit::Stream& stream, const gpukit::Kernel& hold = basic().hold);
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
   ~Gate();

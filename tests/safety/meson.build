@@ -1,0 +1,41 @@
+functions = custom_target(
+  output: 'functions.inc',
+  depfile: 'functions.d',
+  command: [
+    find_program('python3'),
+    files('list_functions.py'),
+    '@OUTPUT@',
+    '@DEPFILE@',
+    meson.project_source_root() / 'include/gpukit',
+  ],
+)
+
+# They test the core, which is the same for all backends, with kernels that need CUDA C++.
+suites += {
+  'safety': {
+    'kind': 'device',
+    'backends': ['cpu', 'cuda'],
+    'sources': [
+      functions,
+      files(
+        'arguments.cpp',
+        'faults.cpp',
+        'fixtures.cpp',
+        'graphs.cpp',
+        'handles.cpp',
+        'lifetimes.cpp',
+        'memory.cpp',
+        'model.cpp',
+        'process.cpp',
+      ),
+    ],
+  },
+}
+suites += {
+  'injection': {
+    'kind': 'api',
+    'driver': true,
+    'sanitize': true,
+    'sources': files('on_test_driver.cpp'),
+  },
+}
