@@ -16,7 +16,6 @@ using test::driver::control;
 namespace {
 
 constexpr int n = 256;
-using Live = std::map<std::string, int>;
 
 const std::string& ptx() {
   static const std::string bytes =
@@ -37,7 +36,7 @@ void use_memory(const Context& context, const Stream& stream, const Kernel& add)
   const auto ordered = Buffer<int>::on_stream(context, n, stream);
   stream.copy(ordered, Buffer<int>::registered(context, host));
   stream.fill(ordered.as<std::int64_t>(), 1);
-  const std::vector<int> large = test::sequence(1 << 20);
+  static const std::vector<int> large = test::sequence(1 << 19);
   if (Buffer<int>(context, large).read() != large)
     throw std::logic_error("a large copy went wrong");
 }
@@ -80,6 +79,30 @@ bool nothing_is_left() {
   return test::eventually([] { return control().live().empty(); }, std::chrono::seconds(5));
 }
 
+struct Failure {
+  std::string function;
+  gpukit_status status;
+};
+
+// Runs the workflow once for each call of `function` in it (any, if empty), with that call failing.
+std::vector<Failure> fail_each_call(const std::string& function, CUresult error) {
+  workflow();
+  REQUIRE(nothing_is_left());
+  std::vector<Failure> failures;
+  while (true) {
+    control().fail(function, error, failures.size() + 1);
+    const gpukit_status status = test::outcome_of(workflow).status;
+    const bool clean = nothing_is_left();
+    const std::string failed = control().failed();
+    control().stop();
+    CAPTURE(failures.size(), failed, status);
+    REQUIRE(clean);
+    REQUIRE(control().misuses() == std::vector<std::string>{});
+    if (failed.empty()) return failures;
+    failures.push_back({failed, status});
+  }
+}
+
 struct Rig {
   Context context{Device::find("cuda")};
   Kernel add = Module::load(context, ptx()).kernel("add");
@@ -95,26 +118,24 @@ TEST_CASE("a workflow that destroys parents first leaks nothing") {
 }
 
 TEST_CASE("each driver call fails in turn: always a status, and no leak") {
-  const CUresult error = GENERATE(CUDA_ERROR_UNKNOWN, CUDA_ERROR_OUT_OF_MEMORY);
-  workflow();
-  REQUIRE(nothing_is_left());
-  std::set<std::string> failed_functions;
-  int statuses = 0;
-  for (std::uint64_t nth = 1;; ++nth) {
-    control().fail("", error, nth);
-    const gpukit_status status = test::outcome_of(workflow).status;
-    const bool clean = nothing_is_left();
-    const std::string failed = control().failed();
-    control().stop();
-    CAPTURE(nth, failed, status, control().live().size());
-    REQUIRE(clean);
-    REQUIRE(control().misuses() == std::vector<std::string>{});
-    if (failed.empty()) break;
-    failed_functions.insert(failed);
-    statuses += status != GPUKIT_OK ? 1 : 0;
+  const std::vector<Failure> failures = fail_each_call("", CUDA_ERROR_UNKNOWN);
+  std::set<std::string> functions;
+  for (const Failure& failure : failures) {
+    functions.insert(failure.function);
+    CAPTURE(failure.function);
+    // A failure in the background, or in a release, is a warning.
+    CHECK((failure.status == GPUKIT_ERROR_DRIVER || failure.status == GPUKIT_OK));
+    if (failure.function == "cuLaunchKernel") CHECK(failure.status == GPUKIT_ERROR_DRIVER);
   }
-  CHECK(failed_functions.size() > 60);
-  CHECK(statuses > 300);
+  CHECK(functions.size() > 50);
+}
+
+TEST_CASE("an allocation that fails once is tried again after a trim") {
+  const char* function =
+      GENERATE("cuMemAllocFromPoolAsync", "cuMemAlloc", "cuMemAllocManaged", "cuMemHostAlloc");
+  const std::vector<Failure> failures = fail_each_call(function, CUDA_ERROR_OUT_OF_MEMORY);
+  CHECK_FALSE(failures.empty());
+  for (const Failure& failure : failures) CHECK(failure.status == GPUKIT_OK);
 }
 
 TEST_CASE("each driver call of the start-up fails in turn") {

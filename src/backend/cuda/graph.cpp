@@ -22,6 +22,12 @@ const char* kind_of(CUgraphNodeType type) {
   }
 }
 
+bool is_captured(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cu().StreamGetCaptureInfo(stream, &status, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 Graph::NodeInfo describe_node(CUgraphNode node) {
   CUgraphNodeType type{};
   cu().GraphNodeGetType(node, &type);
@@ -44,9 +50,13 @@ Graph::NodeInfo describe_node(CUgraphNode node) {
 
 CudaGraph::CudaGraph(SharedContext context, CUstream stream) : context_(std::move(context)) {
   CUcontext native = context_->handle();
-  const Relaxed scope{native};
+  const Ending scope{native};
   CUgraph graph = nullptr;
-  const CUresult result = cu().StreamEndCapture.result(stream, &graph);
+  CUresult result = cu().StreamEndCapture.result(stream, &graph);
+  // A capture that is left open would keep its stream and memory for good.
+  if (result != CUDA_SUCCESS && is_captured(stream)) {
+    result = cu().StreamEndCapture.result(stream, &graph);
+  }
   if (result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED) {
     throw support::Error{GPUKIT_ERROR_INVALID_STATE,
                          "a stream that forked from the capture was not joined; make the capturing "

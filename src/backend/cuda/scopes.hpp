@@ -1,6 +1,8 @@
 // The thread's state around driver calls, which gpukit always leaves as it was.
 #pragma once
 
+#include <optional>
+
 #include "backend/cuda/driver.hpp"
 #include "support/basics.hpp"
 #include "support/log.hpp"
@@ -44,12 +46,24 @@ class Relaxed : support::Immovable {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
+// As Relaxed, for ending something. Nobody can ask for that again, so it tries twice.
+class Ending {
+ public:
+  explicit Ending(CUcontext context) {
+    const auto enter = [&] { scope_.emplace(context); };
+    if (!support::attempt("make a context current", enter)) enter();
+  }
+
+ private:
+  std::optional<Relaxed> scope_;
+};
+
 // For destructors. At exit the driver may be gone, and the process frees everything anyway.
 template <class Pointer, class... Args>
 void release(CUcontext context, const Entry<Pointer>& function, Args... args) noexcept {
   if (support::process_has_ended()) return;
   support::attempt("release a driver object", [&] {
-    const Relaxed scope{context};
+    const Ending scope{context};
     function(args...);
   });
 }
