@@ -1,6 +1,7 @@
 examples = []
 foreach name, source : {
   'async_events': 'async_events.cpp',
+  'decode_loop': 'decode_loop.cpp',
   'first_c': 'first.c',
   'first_cpp': 'first.cpp',
   'matrix_product': 'matrix_product.cpp',

@@ -50,6 +50,11 @@ TEST_CASE("matrix_product") {
                             "product<double, 16>: 0 of 19500"));
 }
 
+TEST_CASE("decode_loop") {
+  CHECK_THAT(output_of("decode_loop"),
+             test::Contains(device_and_reason(), "600 tokens from one graph: as on the host"));
+}
+
 TEST_CASE("an example says why it cannot run") {
   for (const char* name : {"first_c", "async_events", "multi_device", "matrix_product"}) {
     const auto example = run_example(name, "cpu:99");
