@@ -32,7 +32,8 @@ class Bytes {
   template <class T>
   [[nodiscard]] T get(std::uint64_t offset, const char* what) const {
     T value;
-    std::memcpy(&value, part(offset, sizeof value, what).view().data(), sizeof value);
+    require(offset, sizeof value, what);
+    std::memcpy(&value, &data_[offset], sizeof value);
     return value;
   }
 

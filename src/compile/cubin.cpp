@@ -386,7 +386,8 @@ class Cubin {
     if (bytes.size() % sizeof(T) != 0) file_.damaged("a table ends within an entry");
     spend(bytes.size());
     std::vector<T> all(bytes.size() / sizeof(T));
-    if (!all.empty()) std::memcpy(all.data(), bytes.view().data(), bytes.size());
+    const std::string_view view = bytes.view();
+    if (!all.empty()) std::memcpy(all.data(), view.data(), view.size());
     return all;
   }
 

@@ -54,7 +54,7 @@ class Writer {
   template <class T>
   void put(const T& value) {
     if constexpr (Plain<T>) {
-      bytes.append(static_cast<const char*>(static_cast<const void*>(&value)), sizeof value);
+      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
     } else {
       fields(*this, value);
     }

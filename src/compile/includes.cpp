@@ -92,7 +92,9 @@ class Disk {
       if (!exists(path)) return std::nullopt;
       descend(path, name.substr(0, slash));
     }
-    if (!exists(path) || !exists(path += name)) return std::nullopt;
+    if (!exists(path)) return std::nullopt;
+    path += name;
+    if (!exists(path)) return std::nullopt;
     return path;
   }
 

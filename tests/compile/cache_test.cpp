@@ -289,6 +289,7 @@ TEST_CASE_METHOD(Project, "many processes share one small cache") {
   std::array<test::Finished, 4> results;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (auto& result : results) {
       threads.emplace_back([&] {
         result = test::run_child(

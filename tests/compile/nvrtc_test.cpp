@@ -25,10 +25,10 @@ bool is_loaded(const std::string& library) {
   return test::read_file("/proc/self/maps").find(library) != std::string::npos;
 }
 
-compile::Image link(std::vector<compile::Image> inputs) {
+compile::Image link(const std::vector<compile::Image>& inputs) {
   compile::LinkJob job;
   job.target = "sm_90";
-  for (auto& input : inputs) job.inputs.push_back(std::make_shared<compile::Image>(input));
+  for (const auto& input : inputs) job.inputs.push_back(std::make_shared<compile::Image>(input));
   return cuda::compiler_for(job.target)->link(job);
 }
 
@@ -68,8 +68,7 @@ TEST_CASE("a GPU newer than NVRTC gets PTX, and an older one gets advice") {
 
 TEST_CASE("diagnostics keep the user's names and lines") {
   const test::TempFolder folder;
-  const auto header = folder.write("d\xc3\xa9j\xc3\xa0 vu/bad.h",
-                                   "\xef\xbb\xbf\r\n\r\nint f() { return oops; }\r\n");
+  folder.write("d\xc3\xa9j\xc3\xa0 vu/bad.h", "\xef\xbb\xbf\r\n\r\nint f() { return oops; }\r\n");
   auto job = job_for("#include \"bad.h\"\nextern \"C\" __global__ void k() { uint32_t x = nope; }");
   job.include_paths = {folder / "d\xc3\xa9j\xc3\xa0 vu"};
   CHECK_FAILS(build(job), GPUKIT_ERROR_COMPILE, "bad.h(3)", folder.path(), "kernel.cu(2)", "nope");
@@ -180,7 +179,7 @@ TEST_CASE("the toolkit's headers are found, mix with the stand-ins, and are cach
     #include <cuda_fp16.h>
     #include <cooperative_groups.h>
     #include <cuda/std/limits>
-    #include <cub/block/block_reduce.cuh>
+    #include <cub/cub.cuh>
     #include <cfloat>
     __global__ void sum(const __half* x, int64_t* total) {
       using Reduce = cub::BlockReduce<float, 128>;
@@ -324,6 +323,7 @@ TEST_CASE("threads compile different programs at once") {
   std::array<std::string, 4> names;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       threads.emplace_back([&, i] {
         names.at(i) =

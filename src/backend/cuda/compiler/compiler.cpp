@@ -230,6 +230,7 @@ class Compilation {
 
   [[nodiscard]] std::vector<compile::Kernel> hints() const {
     std::vector<compile::Kernel> all;
+    all.reserve(job_.kernel_names.size() + probed_.size());
     for (const auto& name : job_.kernel_names) {
       all.push_back({{name, program_->symbol_of(name), {name}}, {}});
     }

@@ -33,9 +33,11 @@ struct Api {
       open_toolkit_library(linker_part, support::immortal<Location>().path);
   std::string version;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define GPUKIT_FUNCTION(name)       \
   decltype(&nvJitLink##name) name = \
       required_function<decltype(nvJitLink##name)>(library, "nvJitLink" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   GPUKIT_FUNCTION(AddData);
   GPUKIT_FUNCTION(Complete);
   GPUKIT_FUNCTION(Create);

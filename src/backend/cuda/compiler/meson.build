@@ -9,6 +9,7 @@ sources += files(
 
 sources += custom_target(
   input: files(
+    'stand_ins/gpukit_std/cub.cuh',
     'stand_ins/gpukit_std/floats.cuh',
     'stand_ins/gpukit_std/integers.cuh',
     'stand_ins/gpukit_std/iterator.cuh',

@@ -48,8 +48,10 @@ struct Api {
   support::SharedLibrary library = open_toolkit_library(nvrtc_part, nvrtc_files().path);
   NvrtcFacts facts;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define GPUKIT_FUNCTION(name) \
   decltype(&nvrtc##name) name = required_function<decltype(nvrtc##name)>(library, "nvrtc" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   GPUKIT_FUNCTION(AddNameExpression);
   GPUKIT_FUNCTION(CompileProgram);
   GPUKIT_FUNCTION(CreateProgram);

@@ -28,6 +28,7 @@ constexpr std::array groups{
           true,
           {"stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring", "assert.h", "cassert",
            "sys/types.h"}},
+    Group{"gpukit_std/cub.cuh", false, {"cub/cub.cuh"}},
     Group{"gpukit_std/iterator.cuh", false, {"iterator", "iostream", "iosfwd"}},
     Group{"gpukit_std/limits.cuh", false, {"limits"}},
     Group{"gpukit_std/traits.cuh", false, {"type_traits"}},
