@@ -9,6 +9,10 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  # When it optimises, GCC 12 sees overlapping copies in `"text" + std::string(...)`.
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
 public_includes = include_directories('include')
 private_includes = [public_includes, include_directories('.', 'src')]
 
