@@ -12,7 +12,7 @@ harness = static_library(
   'test.cpp',
   include_directories: public_includes,
   dependencies: catch2_dep,
-  override_options: [test_options, 'unity=off'],  # main.cpp must be the first to include Catch2
+  override_options: test_options + ['unity=off'],  # main.cpp must be the first to include Catch2
 )
 harness_dep = declare_dependency(
   link_whole: harness,
