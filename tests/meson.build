@@ -7,6 +7,7 @@
 # or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite under the
 # sanitizers if that is true, as it is by default for a device suite, whose CPU run it takes. With
 # 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
+# With 'unity': true its files, whose names must then not clash, compile as one and much faster.
 suites = {}
 test_options = ['optimization=0']
 # Fetched wheels are nowhere that the library would look.
@@ -36,7 +37,10 @@ foreach name, suite : suites
       suite.get('dependencies', []),
     ],
     cpp_args: suite.get('cpp_args', []),
-    override_options: test_options,
+    override_options: test_options + [
+      suite.get('unity', false) ? 'unity=on' : 'unity=off',
+      'unity_size=16',
+    ],
   )
   foreach backend : kind == 'device' ? suite.get('backends', test_backends) : ['']
     env = environment(test_env + suite.get('env', {}))

@@ -11,8 +11,6 @@
 namespace gpukit::compile {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 struct Number {
   std::string_view name;
   gpukit_parameter_kind kind;
@@ -51,7 +49,8 @@ const Number* find_number(std::string_view name) {
 // "" if the symbol is not mangled.
 std::string demangle(std::string_view symbol) {
   // Relocatable code puts a prefix before the symbols of static kernels and variables.
-  if (const auto inner = symbol.find("__Z"); symbol.starts_with("__nv_static_") && inner != npos) {
+  if (const auto inner = symbol.find("__Z");
+      symbol.starts_with("__nv_static_") && inner != std::string_view::npos) {
     symbol.remove_prefix(inner + 1);
   }
   if (!symbol.starts_with("_Z")) return "";
@@ -62,7 +61,7 @@ std::string demangle(std::string_view symbol) {
 
 std::string without_anonymous_namespaces(std::string name) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(anonymous, at)) != npos;) {
+  for (std::size_t at = 0; (at = name.find(anonymous, at)) != std::string_view::npos;) {
     name.erase(at, anonymous.size());
   }
   return name;
@@ -113,13 +112,13 @@ Parameter classify(std::string_view spelling) {
 
 // Where the parenthesis that ends `text` opens.
 std::size_t start_of_last_group(std::string_view text) {
-  if (!text.ends_with(')')) return npos;
+  if (!text.ends_with(')')) return std::string_view::npos;
   std::size_t depth = 0;
   for (std::size_t i = text.size(); i-- > 0;) {
     if (text[i] == ')') ++depth;
     if (text[i] == '(' && --depth == 0) return i;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 // Angle brackets count only outside parentheses, where they cannot be operators. An empty
@@ -170,7 +169,7 @@ Kernel describe_kernel(std::string_view symbol) {
   const std::string text = without_anonymous_namespaces(demangle(symbol));
   const std::string_view whole = text;
   const std::size_t open = start_of_last_group(whole);
-  if (open == npos) return kernel;
+  if (open == std::string_view::npos) return kernel;
   kernel.name = without_return_type(whole.substr(0, open));
   kernel.parameters = parse_parameters(whole.substr(open + 1, whole.size() - open - 2));
   return kernel;
@@ -202,7 +201,7 @@ std::optional<std::vector<Parameter>> probed_parameters(std::string_view symbol)
   constexpr std::string_view opening = "<void (*)(";
   const std::string text = without_anonymous_namespaces(demangle(symbol));
   const std::size_t found = text.find(opening);
-  if (found == npos) return std::nullopt;
+  if (found == std::string_view::npos) return std::nullopt;
   const std::string_view rest = std::string_view{text}.substr(found + opening.size());
   std::size_t depth = 1;
   for (std::size_t i = 0; i < rest.size(); ++i) {
@@ -219,7 +218,7 @@ Symbol describe_global(std::string_view symbol) {
 
 bool is_generated_symbol(std::string_view symbol) {
   return symbol.empty() || symbol.starts_with('$') || symbol.starts_with('.') ||
-         symbol.starts_with("__unnamed_") || symbol.find("__gpukit_") != npos;
+         symbol.starts_with("__unnamed_") || symbol.find("__gpukit_") != std::string_view::npos;
 }
 
 }  // namespace gpukit::compile

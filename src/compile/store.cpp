@@ -23,7 +23,7 @@ namespace {
 constexpr std::uint64_t default_max_bytes = 1ULL << 30;
 constexpr std::string_view extension = ".gpukit";
 constexpr std::size_t key_digits = 32;
-constexpr std::int64_t second = 1'000'000'000;
+constexpr std::int64_t one_second = 1'000'000'000;
 
 std::string file_name(const Hash& key) {
   return support::format("{:016x}{:016x}{}", key[0], key[1], extension);
@@ -84,7 +84,7 @@ bool may_write(std::uint64_t size) {
 // The modification time is the time of the last use. The kernel's own clock for it is coarse.
 void mark_used(int file) {
   const std::int64_t now = wall_clock();
-  const std::array times{timespec{0, UTIME_OMIT}, timespec{now / second, now % second}};
+  const std::array times{timespec{0, UTIME_OMIT}, timespec{now / one_second, now % one_second}};
   futimens(file, times.data());
 }
 
@@ -179,7 +179,7 @@ std::vector<Store::File> Store::list() const {
     if (is_ours(name) &&
         fstatat(descriptor_.get(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISREG(facts.st_mode)) {
-      files.push_back({facts.st_mtim.tv_sec * second + facts.st_mtim.tv_nsec, name,
+      files.push_back({facts.st_mtim.tv_sec * one_second + facts.st_mtim.tv_nsec, name,
                        static_cast<std::uint64_t>(facts.st_size), name.ends_with(extension)});
     }
   }
@@ -189,7 +189,7 @@ std::vector<Store::File> Store::list() const {
 void Store::evict() const {
   auto files = list();
   std::ranges::sort(files, std::greater{}, &File::used);
-  const std::int64_t abandoned = wall_clock() - 3600 * second;
+  const std::int64_t abandoned = wall_clock() - 3600 * one_second;
   std::uint64_t total = 0;
   for (const File& file : files) {
     if (file.finished) total += file.size;

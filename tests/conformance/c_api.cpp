@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+using test::invalid;
 constexpr auto bad_handle = GPUKIT_ERROR_INVALID_HANDLE;
 
 // A struct as the headers of a later version might have it.
@@ -20,7 +20,7 @@ struct Grown {
   std::uint64_t added = 0;
 };
 
-gpukit_context context() {
+gpukit_context c_context() {
   return test::context().handle();
 }
 
@@ -53,7 +53,7 @@ TEST_CASE("the last error belongs to its thread, and only a failure changes it")
   CHECK(elsewhere == GPUKIT_OK);
 
   gpukit_stream stream = nullptr;
-  CHECK(gpukit_stream_create(context(), nullptr, &stream) == GPUKIT_OK);
+  CHECK(gpukit_stream_create(c_context(), nullptr, &stream) == GPUKIT_OK);
   CHECK(gpukit_stream_destroy(stream) == GPUKIT_OK);
   CHECK(gpukit_stream_destroy(stream) == bad_handle);
   CHECK(gpukit_last_error_status() == invalid);
@@ -63,24 +63,24 @@ TEST_CASE("the last error belongs to its thread, and only a failure changes it")
 
 TEST_CASE("a null, stale or wrong-kind handle is an error") {
   gpukit_buffer stale = nullptr;
-  REQUIRE_OK(gpukit_buffer_create(context(), 4, nullptr, &stale));
+  REQUIRE_OK(gpukit_buffer_create(c_context(), 4, nullptr, &stale));
   REQUIRE_OK(gpukit_buffer_destroy(stale));
   const gpukit::Buffer<int> successor{test::context(), 1};
   int value = 0;
   CHECK_FAILS(gpukit_buffer_read(nullptr, 0, &value, 4), bad_handle, "null");
   CHECK_FAILS(gpukit_buffer_read(stale, 0, &value, 4), bad_handle, "destroyed");
-  CHECK_FAILS(gpukit_buffer_read(reinterpret_cast<gpukit_buffer>(context()), 0, &value, 4),
+  CHECK_FAILS(gpukit_buffer_read(reinterpret_cast<gpukit_buffer>(c_context()), 0, &value, 4),
               bad_handle, "context", "buffer");
   CHECK_FAILS(gpukit_buffer_read(reinterpret_cast<gpukit_buffer>(&value), 0, &value, 4),
               bad_handle);
-  CHECK_FAILS(gpukit_buffer_create(context(), 4, nullptr, nullptr), invalid, "null");
+  CHECK_FAILS(gpukit_buffer_create(c_context(), 4, nullptr, nullptr), invalid, "null");
   CHECK(gpukit_buffer_destroy(nullptr) == GPUKIT_OK);
 }
 
 TEST_CASE("options may be newer than the library, but not shorter than any version's") {
   gpukit_stream stream = nullptr;
   const auto create = [&](const gpukit_stream_options* options) {
-    const gpukit_status status = gpukit_stream_create(context(), options, &stream);
+    const gpukit_status status = gpukit_stream_create(c_context(), options, &stream);
     gpukit_stream_destroy(stream);
     return status;
   };
@@ -117,7 +117,7 @@ TEST_CASE("unknown flags and reserved fields are refused") {
   CHECK_FAILS(gpukit::Module::compile(test::context(), "", {.flags = 0x8000}), invalid, "flag");
   const gpukit_module_options options{sizeof options, 1, nullptr};
   gpukit_module loaded = nullptr;
-  CHECK_FAILS(gpukit_module_load(context(), "x", 1, &options, &loaded), invalid, "reserved");
+  CHECK_FAILS(gpukit_module_load(c_context(), "x", 1, &options, &loaded), invalid, "reserved");
 }
 
 TEST_CASE("a launch from C leaves out what is 1, and checks the rest") {

@@ -12,7 +12,7 @@ using test::sequence;
 
 namespace {
 
-constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+using test::invalid;
 
 struct Place {
   int row_pitch;

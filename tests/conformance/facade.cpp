@@ -14,7 +14,7 @@ enum class Edge : char { wrap = 2 };
 
 namespace {
 
-constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+using test::invalid;
 
 template <class... Classes>
 constexpr bool move_only_pointers =

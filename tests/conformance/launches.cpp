@@ -16,7 +16,7 @@ using test::sequence;
 
 namespace {
 
-constexpr auto invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+using test::invalid;
 
 enum class Colour : std::uint8_t { red = 3 };
 struct Odd {

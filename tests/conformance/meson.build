@@ -1,6 +1,7 @@
 suites += {
   'conformance': {
     'kind': 'device',
+    'unity': true,
     'sources': files(
       'buffers.cpp',
       'c_api.cpp',

@@ -9,6 +9,8 @@
 
 namespace test {
 
+inline constexpr gpukit_status invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
+
 extern const char* const basic_source;
 
 struct BasicKernels {

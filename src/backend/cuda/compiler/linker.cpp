@@ -20,8 +20,8 @@ struct Location {
   std::string identity = path + ' ' + compile::file_identity(path);
 };
 
-struct Api {
-  Api() {
+struct LinkApi {
+  LinkApi() {
     unsigned major = 0;
     unsigned minor = 0;
     if (Version(&major, &minor) == NVJITLINK_SUCCESS) {
@@ -129,15 +129,15 @@ class Link : support::Immovable {
     return text;
   }
 
-  [[nodiscard]] std::string fetch(decltype(Api::GetErrorLogSize) get_size,
-                                  decltype(Api::GetErrorLog) get_text) const {
+  [[nodiscard]] std::string fetch(decltype(LinkApi::GetErrorLogSize) get_size,
+                                  decltype(LinkApi::GetErrorLog) get_text) const {
     std::size_t size = 0;
     if (get_size(handle_, &size) != NVJITLINK_SUCCESS || size == 0) return "";
     std::string text(size + 1, '\0');
     return get_text(handle_, text.data()) == NVJITLINK_SUCCESS ? text : "";
   }
 
-  const Api& api_ = support::immortal<Api>();
+  const LinkApi& api_ = support::immortal<LinkApi>();
   nvJitLinkHandle handle_ = nullptr;
 };
 
@@ -172,7 +172,7 @@ compile::Image link_images(const compile::LinkJob& job) {
 }
 
 Dependency::Found open_linker() {
-  const Api& api = support::immortal<Api>();
+  const LinkApi& api = support::immortal<LinkApi>();
   return {api.version, api.library.path()};
 }
 

@@ -9,8 +9,6 @@
 namespace gpukit::backend::cuda {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 struct Group {
   std::string_view file;
   bool implicit;  // whether a source for nvcc gets some of it with no #include
@@ -73,7 +71,7 @@ std::span<const compile::Header> stand_in_headers() {
 std::vector<std::string> stand_ins_missed_in(std::string_view log) {
   constexpr std::string_view opening = "error: identifier \"";
   std::vector<std::string> files;
-  for (std::size_t at = 0; (at = log.find(opening, at)) != npos;) {
+  for (std::size_t at = 0; (at = log.find(opening, at)) != std::string_view::npos;) {
     at += opening.size();
     const std::string_view name = log.substr(at, log.find('"', at) - at);
     for (const Group& group : groups) {
@@ -91,9 +89,11 @@ std::string without_stand_in_warnings(std::string_view log) {
   std::string kept;
   while (!log.empty()) {
     const std::size_t end = log.find("\n\n");
-    const std::string_view item = log.substr(0, end == npos ? npos : end + 2);
+    const std::string_view item =
+        log.substr(0, end == std::string_view::npos ? std::string_view::npos : end + 2);
     log.remove_prefix(item.size());
-    const bool ours = item.find("warning #47-D") != npos && item.find("gpukit_std/") != npos;
+    const bool ours = item.find("warning #47-D") != std::string_view::npos &&
+                      item.find("gpukit_std/") != std::string_view::npos;
     if (!ours && !item.starts_with("Remark: The warnings can be suppressed")) kept += item;
   }
   kept.resize(kept.find_last_not_of(" \n") + 1);
