@@ -1,12 +1,17 @@
 // Stands in for <cub/cub.cuh>, whose device-wide algorithms are host code that NVRTC refuses.
 #pragma once
 
+// First: in CUDA 12.4 it includes Thrust's host code once a sort has defined THRUST_VERSION.
+#include <cub/block/block_load.cuh>
+
+// The rest.
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>
 #include <cub/block/block_exchange.cuh>
 #include <cub/block/block_histogram.cuh>
-#include <cub/block/block_load.cuh>
 #include <cub/block/block_merge_sort.cuh>
+#include <cub/block/block_radix_rank.cuh>
+#include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/block/block_shuffle.cuh>
@@ -21,7 +26,3 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
-
-// Last: in CUDA 12.4 they define THRUST_VERSION, after which the others include Thrust's host code.
-#include <cub/block/block_radix_rank.cuh>
-#include <cub/block/block_radix_sort.cuh>
