@@ -63,18 +63,8 @@ void BlockRunner::run(const Grid& launch, std::uint64_t first, std::uint64_t end
   index[0] = static_cast<unsigned>(first % grid[0]);
   index[1] = static_cast<unsigned>(first / grid[0] % grid[1]);
   index[2] = static_cast<unsigned>(first / grid[0] / grid[1]);
-  for (; first < end && !*launch.stop && !support::process_has_ended(); ++first) {
-    run_block();
-    for (unsigned axis = 0; axis < 3 && ++index[axis] == grid[axis]; ++axis) index[axis] = 0;
-  }
-}
-
-void BlockRunner::run_block() {
-  started_ = arrived_ = true_votes_ = ready_begin_ = ready_end_ = 0;
-  alive_ = count_;
-  for (unsigned first = 0; first < count_; first += lanes) {
-    warps_[first / lanes] = {~0U >> (lanes - std::min(lanes, count_ - first)), 0, 0, 0};
-  }
+  blocks_left_ = end - first;
+  begin_block();
   group_.enter(home_, new_fiber());
   if (!std::exchange(abandoned_, false)) return;
 
@@ -87,7 +77,26 @@ void BlockRunner::run_block() {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-// The whole life of a fiber.
+void BlockRunner::begin_block() {
+  started_ = arrived_ = true_votes_ = ready_begin_ = ready_end_ = 0;
+  alive_ = count_;
+}
+
+bool BlockRunner::begin_next_block() {
+  if (--blocks_left_ == 0 || *launch_->stop || support::process_has_ended()) return false;
+  for (unsigned axis = 0; axis < 3 && ++index[axis] == grid[axis]; ++axis) index[axis] = 0;
+  begin_block();
+  return true;
+}
+
+// Put off until a thread waits, which in many kernels is never.
+void BlockRunner::form_warps() {
+  for (unsigned first = 0; first < count_; first += lanes) {
+    warps_[first / lanes] = {~0U >> (lanes - std::min(lanes, count_ - first)), 0, 0, 0};
+  }
+}
+
+// The whole life of a fiber. The one that ends a block goes on with the next.
 Fiber& BlockRunner::run_threads() {
   Fiber* const self = current_;
   do {
@@ -101,7 +110,7 @@ Fiber& BlockRunner::run_threads() {
     } else {
       retire(std::exchange(started_, count_), count_);
     }
-  } while (ready_begin_ == ready_end_ && started_ < count_);
+  } while (alive_ == 0 ? begin_next_block() : ready_begin_ == ready_end_ && started_ < count_);
   Fiber& next = alive_ == 0 ? home_ : next_fiber();
   idle_.push_back(self);
   return next;
@@ -113,6 +122,7 @@ void BlockRunner::suspend(Wait& request) {
   const std::uint32_t lane = 1U << thread % lanes;
   Fiber& self = *current_;
   threads_[thread] = {&self, &request};
+  if (started_ == 0) form_warps();
   if (running_ == nobody) retire(std::exchange(started_, thread + 1), thread);
 
   if (request.reason == Reason::barrier) {

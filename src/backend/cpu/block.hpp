@@ -52,7 +52,9 @@ class BlockRunner : gpukit_cpu::Block, support::Immovable {
     std::uint32_t converging;
   };
 
-  void run_block();
+  void begin_block();
+  bool begin_next_block();
+  void form_warps();
   Fiber& run_threads();
   void suspend(Wait& request);
   void yield(const Wait& request);
@@ -73,8 +75,9 @@ class BlockRunner : gpukit_cpu::Block, support::Immovable {
   [[nodiscard]] std::string thread_name(unsigned thread) const;
 
   const Grid* launch_ = nullptr;
-  unsigned count_ = 0;    // of threads in the block
-  unsigned started_ = 0;  // the loop has not passed this thread
+  std::uint64_t blocks_left_ = 0;  // with this one
+  unsigned count_ = 0;             // of threads in the block
+  unsigned started_ = 0;           // the loop has not passed this thread
   unsigned alive_ = 0;
   unsigned running_ = nobody;  // nobody while the loop runs threads that have never waited
   unsigned arrived_ = 0;       // at the barrier

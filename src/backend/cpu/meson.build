@@ -22,6 +22,7 @@ sources += custom_target(
     'runtime/cooperative_groups.h',
     'runtime/cuda_bf16.h',
     'runtime/cuda_fp16.h',
+    'runtime/cuda_fp8.h',
     'runtime/gpukit_cpu/abi.h',
     'runtime/gpukit_cpu/atomics.h',
     'runtime/gpukit_cpu/bits.h',

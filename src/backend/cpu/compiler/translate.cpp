@@ -184,7 +184,7 @@ class Translator {
     replace(tokens_[marker], "");
     std::size_t last = marker;
     while (at(last + 1) == "alignas") last = closer(last + 2);
-    append(at(last), " " + std::string{text});
+    append(at(last), support::format(" {}", text));
   }
 
   [[nodiscard]] bool declares_variable(std::size_t marker) const {

@@ -1,5 +1,6 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include "expect.cuh"
 
@@ -77,4 +78,5 @@ __global__ void halves(int* report) {
   EXPECT(__half2float(__shfl_sync(~0u, lane, 7)) == 7);
   EXPECT(__half2float(atomicAdd(&half_total, __float2half(1))) < 240);
   EXPECT(__bfloat162float(__float2bfloat16(opaque(257.0f))) == 256);
+  EXPECT(static_cast<float>(__nv_fp8_e4m3(opaque(1.3f))) == 1.25f);
 }

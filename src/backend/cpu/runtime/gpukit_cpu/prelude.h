@@ -22,6 +22,7 @@
 #define __managed__ __device__
 
 #define __host__
+#define __device_builtin__
 #define __grid_constant__
 #define __inline_hint__
 #define __maxnreg__(count)

@@ -27,6 +27,21 @@ GPUKIT_CPU_VECTORS(float, float)
 GPUKIT_CPU_VECTORS(double, double)
 #undef GPUKIT_CPU_VECTORS
 
+// clang-format off
+#define GPUKIT_CPU_WIDE_VECTORS(name, T)                                                  \
+  struct alignas(16) name##4_16a { T x, y, z, w; };                                       \
+  struct alignas(32) name##4_32a { T x, y, z, w; };                                       \
+  inline name##4_16a make_##name##4_16a(T x, T y, T z, T w) { return {x, y, z, w}; }      \
+  inline name##4_32a make_##name##4_32a(T x, T y, T z, T w) { return {x, y, z, w}; }
+// clang-format on
+
+GPUKIT_CPU_WIDE_VECTORS(long, long)
+GPUKIT_CPU_WIDE_VECTORS(ulong, unsigned long)
+GPUKIT_CPU_WIDE_VECTORS(longlong, long long)
+GPUKIT_CPU_WIDE_VECTORS(ulonglong, unsigned long long)
+GPUKIT_CPU_WIDE_VECTORS(double, double)
+#undef GPUKIT_CPU_WIDE_VECTORS
+
 struct dim3 {
   unsigned x, y, z;
 
@@ -39,3 +54,5 @@ struct dim3 {
 #define __VECTOR_TYPES_H__
 #define __VECTOR_FUNCTIONS_H__
 #define __HOST_DEFINES_H__
+#define __NV_SILENCE_DEPRECATION_BEGIN
+#define __NV_SILENCE_DEPRECATION_END
