@@ -19,9 +19,6 @@ namespace gpukit {
 template <class Derived, class C, gpukit_status (*destroy)(C)>
 class Handle {
  public:
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-
   /** Takes over a handle that the caller owned. */
   [[nodiscard]] static Derived adopt(C handle) noexcept {
     Derived object;

@@ -37,7 +37,7 @@ struct BFloat16 {
 namespace detail {
 
 template <class T, class... Choices>
-constexpr bool is_one_of = (std::is_same_v<T, Choices> || ...);
+constexpr bool is_one_of = std::disjunction_v<std::is_same<T, Choices>...>;
 
 template <class T>
 constexpr gpukit_type type_of() {

@@ -227,20 +227,20 @@ extern "C" [[gnu::visibility("default")]] Control* test_driver_control() {
 
 // Each function exists at one version only, so asking for another signature finds nothing.
 extern "C" [[gnu::visibility("default")]] CUresult cuGetProcAddress_v2(
-    const char* symbol, void** address, int version, cuuint64_t /*flags*/,
-    CUdriverProcAddressQueryResult* status) {
+    const char* symbol, void** pfn, int cudaVersion, cuuint64_t /*flags*/,
+    CUdriverProcAddressQueryResult* symbolStatus) {
   const Settings& settings = state().settings;
   if (settings.stub) return CUDA_ERROR_STUB_LIBRARY;
-  *address = nullptr;
-  if (version > settings.version) return CUDA_ERROR_INVALID_VALUE;
+  *pfn = nullptr;
+  if (cudaVersion > settings.version) return CUDA_ERROR_INVALID_VALUE;
   const auto found = functions().find(symbol);
-  if (found != functions().end() && found->second.version == version &&
+  if (found != functions().end() && found->second.version == cudaVersion &&
       std::ranges::count(settings.missing, symbol) == 0) {
-    *address = test_driver_control()->cu<void*>(symbol);
+    *pfn = test_driver_control()->cu<void*>(symbol);
   }
-  if (status != nullptr) {
-    *status =
-        *address != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  if (symbolStatus != nullptr) {
+    *symbolStatus =
+        *pfn != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   }
   return CUDA_SUCCESS;
 }

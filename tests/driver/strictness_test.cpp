@@ -59,6 +59,7 @@ TEST_CASE("the test driver holds work, and notices memory freed under it") {
     });
     CHECK(CU(MemFree, 3020)(late) == CUDA_SUCCESS);  // waits for unrelated work
     CHECK(CU(StreamQuery, 2000)(stream) == CUDA_SUCCESS);
+    releasing.get();
     CHECK(only_misuse() == "queued work found its memory released");
   });
 }
