@@ -5,7 +5,13 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['c_std=c99', 'cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+  default_options: [
+    'c_std=c99',
+    'cpp_std=c++20',
+    'warning_level=3',
+    'buildtype=release',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -67,8 +73,9 @@ internals_dep = declare_dependency(
 
 subdir('capi')
 subdir('src/cli')
+subdir('packaging')
 
-if get_option('tests')
+if get_option('tests') and not meson.is_subproject()
   test_backends = ['cpu', 'cuda']
   subdir('examples')
   subdir('tests')

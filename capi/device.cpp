@@ -67,7 +67,7 @@ gpukit_status gpukit_device_get_info(gpukit_device device, gpukit_device_info* i
         .max_block = {facts.max_block[0], facts.max_block[1], facts.max_block[2]},
         .max_grid = {facts.max_grid[0], facts.max_grid[1], facts.max_grid[2]},
         .max_shared_bytes = facts.max_shared_bytes,
-        .highest_stream_priority = facts.highest_stream_priority,
+        .reserved = 0,
     };
   });
 }

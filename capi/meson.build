@@ -6,6 +6,7 @@ capi_sources = files(
   'context.cpp',
   'copy.cpp',
   'device.cpp',
+  'dlpack.cpp',
   'handles.cpp',
   'image.cpp',
   'kernel.cpp',
@@ -33,11 +34,3 @@ gpukit_lib = shared_library(
 
 gpukit_dep = declare_dependency(link_with: gpukit_lib, include_directories: public_includes)
 meson.override_dependency('gpukit', gpukit_dep)
-
-install_subdir('../include/gpukit', install_dir: get_option('includedir'))
-
-import('pkgconfig').generate(
-  name: 'gpukit',
-  description: 'Compile, load and launch GPU kernels from any language',
-  libraries: ['-L${libdir}', '-lgpukit'],
-)

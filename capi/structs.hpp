@@ -47,6 +47,7 @@ GPUKIT_LAYOUT(gpukit_module_options, 16);
 GPUKIT_LAYOUT(gpukit_parameter_info, 24);
 GPUKIT_LAYOUT(gpukit_pitched, 48);
 GPUKIT_LAYOUT(gpukit_stream_options, 16);
+GPUKIT_LAYOUT(gpukit_tensor_options, 24);
 
 #undef GPUKIT_LAYOUT
 

@@ -18,7 +18,9 @@
   # The tests that use these are skipped without them.
   test_needs=(
     "clang-19 program clang++-19"
+    "cmake program cmake"
     "gdb program gdb"
+    "rustc program rustc"
     "abigail-tools program abidiff"
     "opencl-c-headers header CL/cl.h"
     "pocl-opencl-icd file /etc/OpenCL/vendors/pocl.icd"
@@ -75,6 +77,16 @@ pip_install() {
   .deps/python/bin/pip install --quiet --disable-pip-version-check "$@"
 }
 
+# Debian's NumPy is too old for DLPack 1.
+find_or_fetch_numpy() {
+  local python probe='import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0"'
+  for python in python3 "$PWD/.deps/python/bin/python"; do
+    if "$python" -c "$probe" 2>/dev/null; then export GPUKIT_TEST_PYTHON=$python && return; fi
+  done
+  say "installing into .deps/python: numpy"
+  pip_install 'numpy>=2.2' && export GPUKIT_TEST_PYTHON=$python
+}
+
 fetch_cuda() {
   local driver wheels part
   wheels=(nvidia-{cuda-{runtime,nvrtc,cupti,cccl,crt},nvjitlink}'==13.0.*')
@@ -95,7 +107,17 @@ fetch_cuda() {
 }
 
 # Sets `toolkit`, and lets programs find it if it is one that they would not look for.
-find_or_fetch_cuda() {
+find_or_# Debian's NumPy is too old for DLPack 1.
+find_or_fetch_numpy() {
+  local python probe='import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0"'
+  for python in python3 "$PWD/.deps/python/bin/python"; do
+    if "$python" -c "$probe" 2>/dev/null; then export GPUKIT_TEST_PYTHON=$python && return; fi
+  done
+  say "installing into .deps/python: numpy"
+  pip_install 'numpy>=2.2' && export GPUKIT_TEST_PYTHON=$python
+}
+
+fetch_cuda() {
   scripts/find-cuda >/dev/null || fetch_cuda
   toolkit=$(scripts/find-cuda)
   if [[ $toolkit == "$PWD/.deps/cuda" ]]; then export GPUKIT_CUDA_PATH=$toolkit; fi

@@ -49,26 +49,26 @@ enum gpukit_feature_value {
 
 /** The fixed facts of a device. Its text lives as long as the process. */
 typedef struct gpukit_device_info {
-  uint32_t struct_size;            /**< Set by the caller. */
-  gpukit_backend backend;          /**< What drives it. */
-  const char* id;                  /**< What gpukit_device_find() takes, such as "cuda:0". */
-  const char* name;                /**< Such as "NVIDIA H100 80GB HBM3". */
-  const char* vendor;              /**< Such as "NVIDIA". */
-  const char* uuid;                /**< As 8-4-4-4-12 hex digits; "" if it has none. */
-  const char* pci_address;         /**< As "0000:3b:00.0"; "" if it has none. */
-  const char* driver_version;      /**< For CUDA, the newest CUDA that the driver supports. */
-  const char* target;              /**< What source is compiled for, such as "sm_90a". */
-  uint64_t memory_bytes;           /**< Total device memory. */
-  uint32_t index;                  /**< Among the devices of its backend. */
-  uint32_t multiprocessors;        /**< Or compute units, or CPU threads. */
-  uint32_t compute_major;          /**< The compute capability; 0 if it has none. */
-  uint32_t compute_minor;          /**< The compute capability's second part. */
-  uint32_t warp_size;              /**< Threads in a warp. */
-  uint32_t max_threads_per_block;  /**< A kernel's own limit can be lower. */
-  uint32_t max_block[3];           /**< Threads along each axis of a block. */
-  uint32_t max_grid[3];            /**< Blocks along each axis of a grid. */
-  uint32_t max_shared_bytes;       /**< Static plus dynamic shared memory of a block. */
-  int32_t highest_stream_priority; /**< Priorities run from 0 up to this. */
+  uint32_t struct_size;           /**< Set by the caller. */
+  gpukit_backend backend;         /**< What drives it. */
+  const char* id;                 /**< What gpukit_device_find() takes, such as "cuda:0". */
+  const char* name;               /**< Such as "NVIDIA H100 80GB HBM3". */
+  const char* vendor;             /**< Such as "NVIDIA". */
+  const char* uuid;               /**< As 8-4-4-4-12 hex digits; "" if it has none. */
+  const char* pci_address;        /**< As "0000:3b:00.0"; "" if it has none. */
+  const char* driver_version;     /**< For CUDA, the newest CUDA that the driver supports. */
+  const char* target;             /**< What source is compiled for, such as "sm_90a". */
+  uint64_t memory_bytes;          /**< Total device memory. */
+  uint32_t index;                 /**< Among the devices of its backend. */
+  uint32_t multiprocessors;       /**< Or compute units, or CPU threads. */
+  uint32_t compute_major;         /**< The compute capability; 0 if it has none. */
+  uint32_t compute_minor;         /**< The compute capability's second part. */
+  uint32_t warp_size;             /**< Threads in a warp. */
+  uint32_t max_threads_per_block; /**< A kernel's own limit can be lower. */
+  uint32_t max_block[3];          /**< Threads along each axis of a block. */
+  uint32_t max_grid[3];           /**< Blocks along each axis of a grid. */
+  uint32_t max_shared_bytes;      /**< Static plus dynamic shared memory of a block. */
+  uint32_t reserved;              /**< Zero. */
 } gpukit_device_info;
 
 /**

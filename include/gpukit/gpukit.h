@@ -26,6 +26,7 @@
 #include <gpukit/context.h>
 #include <gpukit/copy.h>
 #include <gpukit/device.h>
+#include <gpukit/dlpack.h>
 #include <gpukit/event.h>
 #include <gpukit/graph.h>
 #include <gpukit/image.h>

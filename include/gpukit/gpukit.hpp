@@ -17,6 +17,7 @@
 #include <gpukit/context.hpp>
 #include <gpukit/copy.hpp>
 #include <gpukit/device.hpp>
+#include <gpukit/dlpack.hpp>
 #include <gpukit/error.hpp>
 #include <gpukit/event.hpp>
 #include <gpukit/graph.hpp>

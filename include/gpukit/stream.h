@@ -12,7 +12,8 @@ GPUKIT_BEGIN_DECLS
 /** Options of gpukit_stream_create(). */
 typedef struct gpukit_stream_options {
   uint32_t struct_size; /**< Set by the caller. */
-  /** Higher runs sooner. Clamped to 0 .. gpukit_device_info::highest_stream_priority. */
+  /** Higher runs sooner. Clamped to between 0 and the device's highest, so `INT32_MAX` gives that.
+   */
   int32_t priority;
   const char* name; /**< Shown in messages and traces; copied. */
 } gpukit_stream_options;

@@ -57,6 +57,7 @@ class Context : support::Immovable {
   // For debug mode: false only if kernels surely cannot use the address. True by default.
   virtual bool may_use_address(std::uint64_t address);
 
+  // Higher runs sooner. The backend clamps a priority that is beyond its range.
   virtual std::unique_ptr<Queue> create_queue(std::int32_t priority) = 0;
   virtual std::unique_ptr<Queue> borrow_queue(void* native);
   virtual std::unique_ptr<Event> create_event(std::uint32_t flags) = 0;  // GPUKIT_EVENT_ bits

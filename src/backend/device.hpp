@@ -47,7 +47,6 @@ struct DeviceInfo {
   Extent max_block{};
   Extent max_grid{};
   std::uint32_t max_shared_bytes = 0;
-  std::int32_t highest_stream_priority = 0;
   bool fault_needs_restart = false;  // otherwise a fault ends only its context
 };
 

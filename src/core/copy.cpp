@@ -239,4 +239,13 @@ void mark_used(Stream& stream, Buffer& buffer) {
              [](backend::Queue& /*queued already*/) {});
 }
 
+void hand_over(Buffer& buffer, Stream* consumer) {
+  if (consumer != nullptr) {
+    buffer.context().require_same(consumer->context(), "the stream", "the buffer");
+  }
+  buffer.owner().wait_for_uses("export a buffer",
+                               consumer != nullptr ? &consumer->timeline() : nullptr);
+  buffer.hand_out(true);
+}
+
 }  // namespace gpukit::core

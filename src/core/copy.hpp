@@ -42,5 +42,7 @@ void fill_on(Stream& stream, const Filling& filling);
 
 void prefetch_on(Stream& stream, Buffer& buffer, bool to_host);
 void mark_used(Stream& stream, Buffer& buffer);
+// Gives the buffer to another library, whose stream waits for its uses; with none, this call does.
+void hand_over(Buffer& buffer, Stream* consumer);
 
 }  // namespace gpukit::core

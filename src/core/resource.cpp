@@ -15,7 +15,7 @@ void Resource::note_capture(Timeline& timeline, std::uint64_t capture_id) {
   capture_id_ = capture_id;
 }
 
-void Resource::wait_for_uses(std::string_view action) {
+void Resource::wait_for_uses(std::string_view action, Timeline* waiter) {
   std::unique_lock lock{mutex_};
   Stamps uses = uses_;
   const auto captured_on = captured_on_;
@@ -23,14 +23,15 @@ void Resource::wait_for_uses(std::string_view action) {
   lock.unlock();
 
   context_->faults().guard([&] {
-    if (captured_on && captured_on->capture_id() == capture_id) {
+    const std::uint64_t waiters_capture = waiter != nullptr ? waiter->capture_id() : 0;
+    if (captured_on && captured_on->capture_id() == capture_id && waiters_capture != capture_id) {
       support::fail(GPUKIT_ERROR_INVALID_STATE,
                     "cannot {} while a capture that uses it is in progress: captured work has not "
                     "run; end the capture and launch the graph first",
                     action);
     }
     if (escaped_) uses.add(context_->upkeep().timelines().horizon());
-    if (!uses.wait()) {
+    if (waiter != nullptr && waiters_capture == 0 ? !uses.precede(*waiter) : !uses.wait()) {
       support::fail(GPUKIT_ERROR_INVALID_STATE,
                     "cannot {} while another library captures a stream that may still use it; try "
                     "again after that capture",

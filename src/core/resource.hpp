@@ -32,8 +32,9 @@ class Resource : public std::enable_shared_from_this<Resource>, support::Immovab
 
   void note_capture(Timeline& timeline, std::uint64_t capture_id);
 
-  // Blocks until its uses so far have ended. `action` completes "cannot ..." in a refusal.
-  void wait_for_uses(std::string_view action);
+  // Blocks until its uses so far have ended. `action` completes "cannot ..." in a refusal. With
+  // a `waiter`, that one's next work waits instead, unless it is being captured.
+  void wait_for_uses(std::string_view action, Timeline* waiter = nullptr);
 
  protected:
   explicit Resource(std::shared_ptr<Context> context, Stamps&& earlier_uses = {})

@@ -33,6 +33,11 @@ bool Stamps::wait() const {
                              [](const Stamp& stamp) { return stamp.timeline->wait(stamp.epoch); });
 }
 
+bool Stamps::precede(Timeline& later) const {
+  return std::ranges::all_of(
+      stamps_, [&](const Stamp& stamp) { return stamp.timeline->precede(stamp.epoch, later); });
+}
+
 void Stamps::wait_quietly() const noexcept {
   poll();
   for (const Stamp& stamp : stamps_) {

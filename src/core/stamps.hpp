@@ -30,6 +30,8 @@ class Stamps {
   bool poll() const noexcept;
   // Blocks. Returns false if a capture keeps one from being waited for; throws a fault.
   [[nodiscard]] bool wait() const;
+  // As wait(), but it is the timeline's next work that waits.
+  [[nodiscard]] bool precede(Timeline& later) const;
   // As wait(), for a release: a fault ends the work as well as anything.
   void wait_quietly() const noexcept;
 

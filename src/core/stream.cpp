@@ -30,7 +30,7 @@ void attach_to_foreign_capture(backend::Queue& queue, std::span<Resource* const>
 
 std::shared_ptr<Stream> Stream::create(Context& context, std::int32_t priority,
                                        std::string_view name) {
-  priority = std::clamp(priority, 0, context.device().info().highest_stream_priority);
+  priority = std::max(priority, 0);
   auto queue = context.faults().guard([&] { return context.native().create_queue(priority); });
   return std::make_shared<Stream>(context, std::move(queue), false, name);
 }

@@ -135,6 +135,19 @@ bool Timeline::wait(Epoch epoch) {
   return true;
 }
 
+bool Timeline::precede(Epoch epoch, Timeline& later) {
+  std::unique_lock lock{mutex_};
+  epoch = std::min(epoch, last_);
+  if (passed(epoch) || &later == this) return true;
+  if (!later.context_->reaches(*context_)) {
+    lock.unlock();
+    return wait(epoch);
+  }
+  if (!watch_for_fault([&] { return fence(epoch); })) return false;
+  later.queue_->wait_for(*std::ranges::lower_bound(fences_, epoch, {}, &Fence::epoch)->event);
+  return true;
+}
+
 Epoch Timeline::horizon() {
   if (!may_be_captured()) return now();
   Epoch epoch = now();

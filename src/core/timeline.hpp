@@ -46,6 +46,8 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
   bool poll(Epoch epoch) noexcept;
   // Blocks until it has passed. Returns false at once if a capture keeps it from being fenced.
   bool wait(Epoch epoch);
+  // Makes `later`'s next work wait for it. Returns false as wait() does.
+  bool precede(Epoch epoch, Timeline& later);
   // Whether nothing is running or being captured just now.
   bool idle() noexcept;
 

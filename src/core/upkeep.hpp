@@ -45,8 +45,8 @@ class Upkeep : public std::enable_shared_from_this<Upkeep>, support::Immovable {
 
   std::shared_ptr<backend::Context> native_;
   Timelines timelines_;
+  Allocator allocator_;  // outlives the releases, whose memory it counts
   Releases releases_;
-  Allocator allocator_;
 
   std::atomic<bool> awake_{false};
   std::atomic<bool> closing_{false};

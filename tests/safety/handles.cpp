@@ -58,8 +58,9 @@ template <class T>
 concept complete = requires { sizeof(T); };
 
 template <class T>
-concept handle = std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>> &&
-                 !complete<std::remove_pointer_t<T>>;
+concept handle =
+    std::is_pointer_v<T> && std::is_class_v<std::remove_pointer_t<T>> &&
+    !complete<std::remove_pointer_t<T>> && !std::is_same_v<T, DLManagedTensorVersioned*>;
 
 template <class T>
 concept data_pointer =
@@ -122,6 +123,7 @@ std::pair<gpukit_status, bool> call_with(gpukit_status (*function)(Parameters...
 
 void check_refusal(std::string_view name, std::size_t index, const char* how, bool is_null,
                    std::pair<gpukit_status, bool> outcome) {
+  if (is_null && name.ends_with("_dlpack") && index == 2) return;  // the stream is optional
   INFO(name << ": parameter " << index << " is " << how << ": " << gpukit_last_error_message());
   CHECK(outcome.first == (is_null && name.ends_with("_destroy") ? GPUKIT_OK : invalid_handle));
   CHECK_FALSE(outcome.second);

@@ -79,9 +79,6 @@ void CudaDevice::read_limits() {
                     number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                     number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
   info_.max_shared_bytes = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-  // The exact range needs a context, which listing devices must not start. Current GPUs have six
-  // levels, and the driver clamps what it is given.
-  info_.highest_stream_priority = has(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) ? 5 : 0;
 }
 
 void CudaDevice::read_features() {
@@ -98,7 +95,7 @@ void CudaDevice::read_features() {
   }
   set(GPUKIT_FEATURE_MANAGED_MEMORY, has(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY));
   set(GPUKIT_FEATURE_REGISTERED_MEMORY, has(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED));
-  set(GPUKIT_FEATURE_STREAM_PRIORITIES, info_.highest_stream_priority > 0);
+  set(GPUKIT_FEATURE_STREAM_PRIORITIES, has(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED));
   set(GPUKIT_FEATURE_COOPERATIVE_LAUNCH, has(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH));
   set(GPUKIT_FEATURE_CLUSTER_LAUNCH, has(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
   set(GPUKIT_FEATURE_DEPENDENT_LAUNCH, info_.compute_major >= 9);

@@ -1,0 +1,66 @@
+// The ways in which a stranger's project gets gpukit. All build outside the checkout.
+#include "test.hpp"
+
+namespace {
+
+const std::string root = test::variable("GPUKIT_TEST_ROOT");
+
+// Runs a script in `folder`, with the checkout as $ROOT, and returns what it printed.
+std::string shell(const test::TempFolder& folder, const std::string& script) {
+  const auto finished =
+      test::run({"bash", "-euc", "cd \"$HERE\"; " + script},
+                {{"HERE", folder.path()}, {"ROOT", root}, {"GPUKIT_DEVICE", "cpu"}});
+  INFO(script << '\n' << finished.out << finished.err);
+  REQUIRE(finished.exit_code == 0);
+  return finished.out;
+}
+
+// Installed once, and then moved to `prefix`.
+const test::TempFolder& installed() {
+  static const test::TempFolder folder;
+  static const std::string done = shell(folder, R"(
+    meson install -C "$GPUKIT_TEST_BUILD" --no-rebuild --quiet --destdir "$HERE/staged"
+    mv "staged$GPUKIT_TEST_PREFIX" prefix
+    cp "$ROOT"/examples/first.c "$ROOT"/examples/first.cpp .)");
+  return folder;
+}
+
+void require_program(const char* name) {
+  if (test::run({"env", name, "--version"}).exit_code != 0)
+    SKIP(std::string{"there is no "} + name);
+}
+
+}  // namespace
+
+TEST_CASE("the first programs build by pkg-config from a moved prefix") {
+  const std::string output = shell(installed(), R"sh(
+    export PKG_CONFIG_PATH=$(dirname "$(find "$HERE/prefix" -name gpukit.pc)")
+    export LD_LIBRARY_PATH=$(pkg-config --variable=libdir gpukit)
+    cc -std=c99 -Wall -Wextra -pedantic -Werror first.c -o c $(pkg-config --cflags --libs gpukit)
+    c++ -std=c++17 first.cpp -o cpp $(pkg-config --cflags --libs gpukit)
+    ./c && ./cpp)sh");
+  CHECK(output.starts_with("8\n"));
+  CHECK(output.ends_with(": 5\n"));
+}
+
+TEST_CASE("the installed command runs, and the library needs only the C and C++ run times") {
+  CHECK_THAT(shell(installed(), "prefix/bin/gpukit info"), test::Contains("cpu:0"));
+  CHECK(shell(installed(), R"sh(
+    library=$(find prefix -name libgpukit.so.0)
+    readelf --dynamic "$library" | grep NEEDED | grep -Ev 'lib(stdc\+\+|gcc_s|m|c|dl|pthread)\.so|ld-linux' || true
+    nm --dynamic --defined-only "$library" | grep -Ev ' gpukit_[a-z0-9_]+@@GPUKIT_| A GPUKIT_' || true)sh")
+            .empty());
+}
+
+TEST_CASE("CMake finds the moved prefix") {
+  require_program("cmake");
+  installed().write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.16)
+    project(first C)
+    find_package(gpukit 0.1 REQUIRED)
+    add_executable(first first.c)
+    target_link_libraries(first gpukit::gpukit))");
+  CHECK(shell(installed(), R"(
+    cmake -S . -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
+    cmake --build cmake >&2
+    cmake/first)") == "8\n");
+}
