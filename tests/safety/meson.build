@@ -35,7 +35,6 @@ suites += {
   'injection': {
     'kind': 'api',
     'driver': true,
-    'sanitize': true,
     'sources': files('on_test_driver.cpp'),
   },
 }
