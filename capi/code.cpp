@@ -3,6 +3,7 @@
 #include "capi/structs.hpp"
 #include "compile/compiler.hpp"
 #include "core/device.hpp"
+#include "core/trace.hpp"
 #include "support/files.hpp"
 
 namespace gpukit::capi {
@@ -77,6 +78,8 @@ SharedImage compile_source(const std::string& target, gpukit_format format, Sour
     job.headers.push_back({required(header.name, "a header's name"),
                            copy_text(header.text, header.size, "a header's text")});
   }
+  const std::string name = job.name;
+  const core::trace::Blocking traced{"compile", name};
   return std::make_shared<compile::Image>(
       compile::build(core::compiler_for(target), std::move(job)));
 }

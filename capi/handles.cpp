@@ -16,7 +16,7 @@ using support::fail;
 
 // Indexed by Kind.
 constexpr std::array kind_names{"",      "device", "context", "stream", "event", "buffer",
-                                "image", "module", "kernel",  "graph",  "node"};
+                                "image", "module", "kernel",  "graph",  "node",  "counters"};
 
 struct FreeSlots {
   std::mutex mutex;

@@ -6,6 +6,7 @@
 // races it leaves the object until the use is over.
 #pragma once
 
+#include <gpukit/counters.h>
 #include <gpukit/types.h>
 
 #include <array>
@@ -20,6 +21,7 @@
 namespace gpukit::core {
 class Buffer;
 class Context;
+class Counters;
 class Device;
 class Event;
 class Graph;
@@ -46,6 +48,7 @@ enum class Kind : std::uint8_t {
   kernel,
   graph,
   node,
+  counters,
 };
 
 template <Kind K, class T>
@@ -66,6 +69,7 @@ template <> struct Traits<gpukit_module> : Maps<Kind::module, core::Module> {};
 template <> struct Traits<gpukit_kernel> : Maps<Kind::kernel, core::Kernel> {};
 template <> struct Traits<gpukit_graph> : Maps<Kind::graph, core::Graph> {};
 template <> struct Traits<gpukit_node> : Maps<Kind::node, core::Node> {};
+template <> struct Traits<gpukit_counters> : Maps<Kind::counters, core::Counters> {};
 // clang-format on
 
 template <class Handle>

@@ -3,6 +3,7 @@
 #include "compile/compiler.hpp"
 #include "compile/inspect.hpp"
 #include "core/device.hpp"
+#include "core/trace.hpp"
 
 using namespace gpukit;
 using namespace gpukit::capi;
@@ -55,6 +56,7 @@ gpukit_status gpukit_image_link(const char* target, const gpukit_image* inputs,
     }
     if (job.inputs.empty())
       support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "there is no image to link");
+    const core::trace::Blocking traced{"compile", "link"};
     return std::make_shared<compile::Image>(core::compiler_for(job.target).link(job));
   });
 }

@@ -13,6 +13,7 @@ capi_sources = files(
   'launch.cpp',
   'library.cpp',
   'module.cpp',
+  'profiling.cpp',
   'stream.cpp',
   'structs.cpp',
   'thread_state.cpp',

@@ -33,6 +33,8 @@ GPUKIT_LAYOUT(gpukit_cache_info, 48);
 GPUKIT_LAYOUT(gpukit_capture_options, 16);
 GPUKIT_LAYOUT(gpukit_compile_options, 96);
 GPUKIT_LAYOUT(gpukit_context_options, 8);
+GPUKIT_LAYOUT(gpukit_counters_info, 16);
+GPUKIT_LAYOUT(gpukit_counters_options, 8);
 GPUKIT_LAYOUT(gpukit_dependency_info, 40);
 GPUKIT_LAYOUT(gpukit_device_info, 128);
 GPUKIT_LAYOUT(gpukit_event_options, 8);
@@ -42,12 +44,16 @@ GPUKIT_LAYOUT(gpukit_kernel_info, 40);
 GPUKIT_LAYOUT(gpukit_launch_config, 72);
 GPUKIT_LAYOUT(gpukit_link_options, 24);
 GPUKIT_LAYOUT(gpukit_memory_info, 56);
+GPUKIT_LAYOUT(gpukit_metric_info, 48);
 GPUKIT_LAYOUT(gpukit_module_info, 32);
 GPUKIT_LAYOUT(gpukit_module_options, 16);
 GPUKIT_LAYOUT(gpukit_parameter_info, 24);
 GPUKIT_LAYOUT(gpukit_pitched, 48);
 GPUKIT_LAYOUT(gpukit_stream_options, 16);
 GPUKIT_LAYOUT(gpukit_tensor_options, 24);
+GPUKIT_LAYOUT(gpukit_timing, 40);
+GPUKIT_LAYOUT(gpukit_timing_options, 16);
+GPUKIT_LAYOUT(gpukit_trace_options, 8);
 
 #undef GPUKIT_LAYOUT
 

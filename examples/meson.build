@@ -1,11 +1,13 @@
 examples = []
 foreach name, source : {
   'async_events': 'async_events.cpp',
+  'counters': 'counters.cpp',
   'decode_loop': 'decode_loop.cpp',
   'first_c': 'first.c',
   'first_cpp': 'first.cpp',
   'matrix_product': 'matrix_product.cpp',
   'multi_device': 'multi_device.cpp',
+  'pipeline': 'pipeline.cpp',
 }
   examples += executable(name, source, dependencies: gpukit_dep, override_options: 'cpp_std=c++17')
 endforeach

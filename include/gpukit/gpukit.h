@@ -25,6 +25,7 @@
 #include <gpukit/buffer.h>
 #include <gpukit/context.h>
 #include <gpukit/copy.h>
+#include <gpukit/counters.h>
 #include <gpukit/device.h>
 #include <gpukit/dlpack.h>
 #include <gpukit/event.h>
@@ -36,6 +37,7 @@
 #include <gpukit/module.h>
 #include <gpukit/status.h>
 #include <gpukit/stream.h>
+#include <gpukit/trace.h>
 #include <gpukit/types.h>
 
 #endif

@@ -16,6 +16,7 @@
 #include <gpukit/callback.hpp>
 #include <gpukit/context.hpp>
 #include <gpukit/copy.hpp>
+#include <gpukit/counters.hpp>
 #include <gpukit/device.hpp>
 #include <gpukit/dlpack.hpp>
 #include <gpukit/error.hpp>
@@ -28,5 +29,6 @@
 #include <gpukit/names.hpp>
 #include <gpukit/shape.hpp>
 #include <gpukit/stream.hpp>
+#include <gpukit/trace.hpp>
 
 #endif

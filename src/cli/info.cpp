@@ -5,11 +5,13 @@
 #include <sstream>
 #include <vector>
 
+#include "../support/json.hpp"
 #include "commands.hpp"
-#include "json.hpp"
 
 namespace cli {
 namespace {
+
+using gpukit::support::json_string;
 
 struct Missing {
   std::string backend;

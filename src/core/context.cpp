@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/trace.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -100,6 +101,7 @@ Context::Context(Device& device, std::shared_ptr<backend::Context> native, bool 
       upkeep_(std::make_shared<Upkeep>(device, std::move(native))) {}
 
 Context::~Context() {
+  trace::forget(*this, borrowed_);
   spare_queues_.clear();
   support::attempt("close a context",
                    [this] { borrowed_ ? upkeep_->close_now() : upkeep_->close(); });

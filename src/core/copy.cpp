@@ -85,6 +85,17 @@ backend::Copy plan_copy(const Transfer& transfer) {
   return copy;
 }
 
+bool is_on_host(const Buffer* buffer) {
+  return buffer == nullptr || buffer->kind() == GPUKIT_MEMORY_PINNED ||
+         buffer->kind() == GPUKIT_MEMORY_REGISTERED;
+}
+
+const char* route_of(const Transfer& transfer) {
+  const bool to_host = is_on_host(transfer.to.buffer);
+  if (is_on_host(transfer.from.buffer)) return to_host ? "host to host" : "host to device";
+  return to_host ? "device to host" : "device to device";
+}
+
 // For contexts that cannot see each other.
 void copy_through_host(Context& to, Context& from, const backend::Copy& copy) {
   const auto bounce = [&](backend::Copy part) {
@@ -180,6 +191,8 @@ void copy_now(const Transfer& transfer) {
   if (from != nullptr) from->owner().wait_for_uses("read a buffer");
 
   Context& context = (to != nullptr ? to : from)->context();
+  const trace::Blocking traced{"copy", route_of(transfer), &context.device(),
+                               copy.width * copy.height * copy.depth};
   if (from != nullptr && !context.native().reaches(from->context().native())) {
     copy_through_host(context, from->context(), copy);
   } else {
@@ -199,15 +212,19 @@ void copy_on(Stream& stream, const Transfer& transfer) {
   }
   if (count == 1) stream.refuse_capture("copy ordinary host memory (a pinned buffer works) on");
   const char* name = transfer.from.buffer == nullptr ? "write" : count == 1 ? "read" : "copy";
-  stream.submit(
-      {Work::Kind::copy, name, {owners.data(), count}, copy.width * copy.height * copy.depth},
-      [&](backend::Queue& queue) { queue.copy(copy); });
+  stream.submit({Work::Kind::copy,
+                 name,
+                 {owners.data(), count},
+                 copy.width * copy.height * copy.depth,
+                 route_of(transfer)},
+                [&](backend::Queue& queue) { queue.copy(copy); });
 }
 
 void fill_now(const Filling& filling) {
   check_filling(filling);
   if (filling.size == 0) return;
   filling.buffer.owner().wait_for_uses("fill a buffer");
+  const trace::Blocking traced{"fill", "fill", &filling.buffer.context().device(), filling.size};
   filling.buffer.context().run_now([&](backend::Queue& queue) { enqueue_fill(queue, filling); });
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 using support::fail;
 
+constinit std::atomic<std::uint64_t> stream_count{0};
+
 // The graph of another library holds the resources, and may be replayed on any stream.
 void attach_to_foreign_capture(backend::Queue& queue, std::span<Resource* const> resources) {
   auto held = std::make_shared<std::vector<std::shared_ptr<Resource>>>();
@@ -47,7 +49,8 @@ Stream::Stream(Context& context, std::unique_ptr<backend::Queue> queue, bool bor
       timeline_(std::make_shared<Timeline>(context.upkeep().native(), context.shared_faults(),
                                            std::move(queue), borrowed)),
       callbacks_(std::make_shared<Callbacks>(context.shared_faults())),
-      name_(name) {
+      name_(name),
+      number_(++stream_count) {
   context.upkeep().timelines().add(timeline_);
 }
 
@@ -81,7 +84,9 @@ void Stream::submit_carefully(const Work& work, const Enqueue& enqueue) {
     });
     return;
   }
-  run_and_stamp(work, enqueue);
+  trace::around(*this, work, [&] { run_and_stamp(work, enqueue); });
+  // Another thread may have begun a capture while the work was on its way.
+  if (trace::may_be_on()) keep_for_capture(work, timeline_->capture_id());
   timeline_->fence_if_borrowed();
   if (!context_->debug()) return;
   timeline_->synchronize();

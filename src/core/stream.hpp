@@ -10,6 +10,7 @@
 
 #include "core/callbacks.hpp"
 #include "core/resource.hpp"
+#include "core/trace.hpp"
 
 namespace gpukit::core {
 
@@ -23,6 +24,7 @@ struct Work {
   std::string_view name;
   std::span<Resource* const> resources;
   std::uint64_t bytes = 0;
+  const char* route = nullptr;  // of a copy: "host to device"
 };
 
 class Stream : support::Immovable {
@@ -39,13 +41,19 @@ class Stream : support::Immovable {
 
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] Timeline& timeline() const { return *timeline_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // Counts the process's streams from 1.
+  [[nodiscard]] std::uint64_t number() const { return number_; }
   // For messages: `stream "upload"`, or "the stream".
   [[nodiscard]] std::string label() const;
 
   // All work goes through here: `enqueue` queues it, and what it uses is then kept alive.
   template <class Function>
   void submit(const Work& work, const Function& enqueue) {
-    if (timeline_->may_be_captured() || context_->debug()) [[unlikely]] {
+    const bool captured = timeline_->may_be_captured();
+    const bool debugged = context_->debug();
+    const bool traced = trace::may_be_on();
+    if (captured || debugged || traced) [[unlikely]] {
       submit_carefully(work, std::cref(enqueue));
       return;
     }
@@ -94,6 +102,7 @@ class Stream : support::Immovable {
   std::shared_ptr<Timeline> timeline_;
   std::shared_ptr<Callbacks> callbacks_;
   std::string name_;
+  std::uint64_t number_;
 
   std::mutex capture_mutex_;
   std::shared_ptr<Graph> capture_;  // begun on this stream

@@ -4,6 +4,7 @@ sources += files(
   'error.cpp',
   'files.cpp',
   'format.cpp',
+  'json.cpp',
   'log.cpp',
   'process.cpp',
   'shared_library.cpp',

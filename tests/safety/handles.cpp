@@ -20,13 +20,18 @@ struct Objects {
   Objects() {
     graph = stream.capture([this] { node = stream.launch_node(kernel, grid(1).block(1)); });
     stream.record(event);
+    const char* const metric = "inst_executed";
+    gpukit_counters session = nullptr;
+    gpukit_counters_create(context.handle(), &metric, 1, nullptr, &session);
+    counters = Counters::adopt(session);
   }
 
   template <class Handle>
   [[nodiscard]] Handle get() const {
-    return std::get<Handle>(std::tuple{
-        test::device().handle(), context.handle(), stream.handle(), event.handle(), buffer.handle(),
-        image.handle(), module.handle(), kernel.handle(), graph.handle(), node.handle()});
+    return std::get<Handle>(std::tuple{test::device().handle(), context.handle(), stream.handle(),
+                                       event.handle(), buffer.handle(), image.handle(),
+                                       module.handle(), kernel.handle(), graph.handle(),
+                                       node.handle(), counters.handle()});
   }
 
   Context context{test::device()};
@@ -38,19 +43,23 @@ struct Objects {
   Kernel kernel = module.kernel("bump");
   Graph graph;
   Node node;
+  Counters counters;  // empty where the device has none to give
 };
 
 struct World {
-  Objects live;
   std::tuple<gpukit_context, gpukit_stream, gpukit_event, gpukit_buffer, gpukit_image,
-             gpukit_module, gpukit_kernel, gpukit_graph, gpukit_node>
+             gpukit_module, gpukit_kernel, gpukit_graph, gpukit_node, gpukit_counters>
       stale;
+  Objects live = after_making_stale();
 
-  World() {
-    const Objects doomed;
+  // The doomed go first, since a device has one session of counters at a time.
+  Objects after_making_stale() {
+    Objects doomed;
     std::apply(
         [&](auto&... handle) { ((handle = doomed.get<std::decay_t<decltype(handle)>>()), ...); },
         stale);
+    doomed.counters.reset();
+    return {};
   }
 };
 
@@ -83,6 +92,8 @@ struct Argument {
       value = reinterpret_cast<T>(room.data());
       if constexpr (requires(Pointee sized) { sized.struct_size; }) room[0] = sizeof(Pointee);
       if constexpr (handle<Pointee>) room[0] = 1;
+    } else if constexpr (std::is_same_v<T, gpukit_work>) {
+      value = [](void*) -> gpukit_status { return GPUKIT_OK; };
     } else if constexpr (std::is_pointer_v<T>) {
       value = [](auto...) {};
     }

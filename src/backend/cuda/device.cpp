@@ -100,6 +100,7 @@ void CudaDevice::read_features() {
   set(GPUKIT_FEATURE_CLUSTER_LAUNCH, has(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
   set(GPUKIT_FEATURE_DEPENDENT_LAUNCH, info_.compute_major >= 9);
   set(GPUKIT_FEATURE_GRAPHS, true);
+  set(GPUKIT_FEATURE_COUNTERS, info_.compute_major >= 7);
   has_pools_ = has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) && driver.MemPoolCreate &&
                driver.MemAllocFromPoolAsync && driver.MemFreeAsync;
   reads_pageable_ = has(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);

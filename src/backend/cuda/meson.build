@@ -13,3 +13,4 @@ sources += files(
 )
 
 subdir('compiler')
+subdir('counters')

@@ -1,6 +1,7 @@
 #include "backend/cuda/platform.hpp"
 
 #include "backend/cuda/compiler/compiler.hpp"
+#include "backend/cuda/counters/dependency.hpp"
 #include "backend/cuda/device.hpp"
 
 namespace gpukit::backend::cuda {
@@ -37,6 +38,7 @@ class CudaPlatform final : public Platform {
   std::vector<Dependency> dependencies() override {
     std::vector<Dependency> all = compiler_dependencies();
     all.insert(all.begin(), {"cuda-driver", describe_driver});
+    all.push_back({"cupti", describe_cupti});
     return all;
   }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-namespace cli {
+namespace gpukit::support {
 namespace {
 
 // Of the well-formed character that begins `bytes`; 0 if there is none.
@@ -44,4 +44,4 @@ std::string json_string(std::string_view bytes) {
   return text + '"';
 }
 
-}  // namespace cli
+}  // namespace gpukit::support

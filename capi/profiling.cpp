@@ -1,0 +1,147 @@
+// counters.h and trace.h.
+#include "capi/code.hpp"
+#include "capi/structs.hpp"
+#include "core/counters.hpp"
+#include "core/stream.hpp"
+#include "core/timing.hpp"
+#include "core/trace.hpp"
+
+using namespace gpukit;
+using namespace gpukit::capi;
+
+namespace {
+
+backend::Chip& chip_named(const char* chip) {
+  return backend::profiler().chip(required(chip, "the chip"));
+}
+
+gpukit_metric_info metric_info(backend::Chip& chip, const std::string& name) {
+  const backend::Metric metric = chip.describe(name);
+  return {.struct_size = 0,
+          .reserved = 0,
+          .name = keep_for_good(name),
+          .full_name = keep_for_good(metric.full_name),
+          .description = keep_for_good(metric.description),
+          .unit = keep_for_good(metric.unit),
+          .suffixes = keep_for_good(metric.suffixes)};
+}
+
+// Work that passes on the status of a failed call keeps that call's message.
+std::function<void()> throwing(gpukit_work work, void* user_data) {
+  return [work = required(work, "the work"), user_data] {
+    const gpukit_status status = work(user_data);
+    if (status == GPUKIT_OK) return;
+    if (status != gpukit_last_error_status()) {
+      support::fail(status, "the work returned {}", gpukit_status_name(status));
+    }
+    throw support::Error{status, gpukit_last_error_message(), gpukit_last_error_native_code()};
+  };
+}
+
+}  // namespace
+
+gpukit_status gpukit_device_get_chip(gpukit_device device, const char** chip) {
+  return get(chip, [&](Pins& pins) { return keep_for_good(core::chip_of(pins[device])); });
+}
+
+gpukit_status gpukit_metric_count(const char* chip, uint32_t* count) {
+  return get(count,
+             [&](Pins&) { return static_cast<uint32_t>(chip_named(chip).metric_names().size()); });
+}
+
+gpukit_status gpukit_metric_get_info(const char* chip, uint32_t index, gpukit_metric_info* info) {
+  return describe(info, [&](Pins&) {
+    backend::Chip& found = chip_named(chip);
+    check_index(index, found.metric_names().size(), "metric");
+    return metric_info(found, found.metric_names()[index]);
+  });
+}
+
+gpukit_status gpukit_metric_find(const char* chip, const char* name, gpukit_metric_info* info) {
+  return describe(info,
+                  [&](Pins&) { return metric_info(chip_named(chip), required(name, "the name")); });
+}
+
+gpukit_status gpukit_counters_create(gpukit_context context, const char* const* metrics,
+                                     uint64_t metric_count, const gpukit_counters_options* options,
+                                     gpukit_counters* counters) {
+  return create(counters, [&](Pins& pins) {
+    core::Context& owner = pins[context];
+    return std::make_shared<core::Counters>(owner, copy_strings(metrics, metric_count, "metrics"),
+                                            read_struct(options).max_ranges);
+  });
+}
+
+gpukit_status gpukit_counters_get_info(gpukit_counters counters, gpukit_counters_info* info) {
+  return describe(info, [&](Pins& pins) { return pins[counters].info(); });
+}
+
+gpukit_status gpukit_counters_begin_pass(gpukit_counters counters) {
+  return call([&](Pins& pins) { pins[counters].begin_pass(); });
+}
+
+gpukit_status gpukit_counters_begin_range(gpukit_counters counters, const char* name) {
+  return call([&](Pins& pins) { pins[counters].begin_range(required(name, "the name")); });
+}
+
+gpukit_status gpukit_counters_end_range(gpukit_counters counters) {
+  return call([&](Pins& pins) { pins[counters].end_range(); });
+}
+
+gpukit_status gpukit_counters_end_pass(gpukit_counters counters) {
+  return call([&](Pins& pins) { pins[counters].end_pass(); });
+}
+
+gpukit_status gpukit_counters_collect(gpukit_counters counters, const char* range, gpukit_work work,
+                                      void* user_data) {
+  return call([&](Pins& pins) { pins[counters].collect(range, throwing(work, user_data)); });
+}
+
+gpukit_status gpukit_counters_get_range_name(gpukit_counters counters, uint32_t index,
+                                             const char** name) {
+  return get(name, [&](Pins& pins) {
+    const core::Counters& session = pins[counters];
+    check_index(index, session.info().range_count, "range");
+    return session.range_name(index);
+  });
+}
+
+gpukit_status gpukit_counters_read(gpukit_counters counters, const char* range, const char* metric,
+                                   double* value) {
+  return get(value, [&](Pins& pins) {
+    return pins[counters].read(required(range, "the range"), required(metric, "the metric"));
+  });
+}
+
+gpukit_status gpukit_counters_destroy(gpukit_counters counters) {
+  return destroy(counters);
+}
+
+gpukit_status gpukit_trace_start(const char* path, const gpukit_trace_options* options) {
+  return call([&](Pins&) {
+    check_flags(read_struct(options).reserved, 0, "the trace's reserved field");
+    core::trace::start(required(path, "the path"));
+  });
+}
+
+gpukit_status gpukit_trace_stop(void) {
+  return call([](Pins&) { core::trace::stop(); });
+}
+
+gpukit_status gpukit_range_push(const char* name) {
+  return call([&](Pins&) { core::trace::push_range(required(name, "the name")); });
+}
+
+gpukit_status gpukit_range_pop(void) {
+  return call([](Pins&) { core::trace::pop_range(); });
+}
+
+gpukit_status gpukit_stream_time(gpukit_stream stream, gpukit_work work, void* user_data,
+                                 const gpukit_timing_options* options, gpukit_timing* timing) {
+  return describe(timing, [&](Pins& pins) {
+    core::Stream& timed = pins[stream];
+    const auto chosen = read_struct(options);
+    check_flags(chosen.flags, GPUKIT_TIMING_NO_WARMUP, "the timing's flags");
+    return core::time_work(timed, throwing(work, user_data), chosen);
+  });
+}

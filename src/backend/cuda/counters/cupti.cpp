@@ -1,0 +1,106 @@
+#include "backend/cuda/counters/cupti.hpp"
+
+#include <cupti_version.h>
+
+#include <vector>
+
+#include "backend/cuda/counters/dependency.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace gpukit::backend::cuda {
+namespace {
+
+constexpr ToolkitPart cupti_part{"CUPTI", "libcupti", "cuda_cupti"};
+
+support::SharedLibrary open_cupti() {
+  const std::string path = find_toolkit_library(cupti_part);
+  support::SharedLibrary library = open_toolkit_library(cupti_part, path);
+  if (library.symbol("cuptiRangeProfilerEnable") == nullptr) {
+    support::fail(GPUKIT_ERROR_UNAVAILABLE,
+                  "CUPTI at {} has no Range Profiler; install CUDA 12.6 or newer, or set "
+                  "GPUKIT_CUDA_PATH to it",
+                  path);
+  }
+  // CUPTI asks the loader for this by name, which fails off its path unless it is loaded.
+  const std::vector beside{path.substr(0, path.rfind('/') + 1) + "libnvperf_host.so"};
+  try {
+    const support::SharedLibrary metrics{beside};
+  } catch (const support::Error& error) {
+    support::inform("CUPTI must find libnvperf_host.so by itself: {}", error.what());
+  }
+  return library;
+}
+
+struct Refusal {
+  gpukit_status status;
+  const char* meaning;
+};
+
+Refusal refusal_of(CUptiResult result) {
+  switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return {GPUKIT_ERROR_PERMISSION,
+              "the driver keeps hardware counters for administrators; run with CAP_SYS_ADMIN, or "
+              "load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0"};
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return {GPUKIT_ERROR_PERMISSION,
+              "this virtual GPU may not be profiled; have profiling enabled for it on its host"};
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
+      return {GPUKIT_ERROR_BUSY,
+              "another profiler has the device's counters; run without Nsight, or pause DCGM with "
+              "`dcgmi profile --pause`"};
+    case CUPTI_ERROR_NOT_SUPPORTED:
+    case CUPTI_ERROR_INVALID_CHIP_NAME:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+    case CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED:
+      return {GPUKIT_ERROR_UNSUPPORTED,
+              "this CUPTI cannot count on the device as it is set up; use another device or "
+              "toolkit, or a trace, which needs no counters"};
+    case CUPTI_ERROR_NOT_INITIALIZED:
+      return {GPUKIT_ERROR_UNAVAILABLE,
+              "CUPTI could not start; it needs libnvperf_host.so beside it, and a driver as new as "
+              "its toolkit"};
+    case CUPTI_ERROR_INVALID_METRIC_NAME:
+      return {GPUKIT_ERROR_NOT_FOUND, "the device cannot count one of the metrics"};
+    case CUPTI_ERROR_OUT_OF_MEMORY:
+      return {GPUKIT_ERROR_OUT_OF_MEMORY, "the profiler is out of memory; allow fewer ranges"};
+    default: return {GPUKIT_ERROR_DRIVER, "the profiler failed"};
+  }
+}
+
+}  // namespace
+
+const Cupti& cupti() {
+  static const Cupti* const table = new Cupti{open_cupti()};
+  return *table;
+}
+
+void fail_cupti(CUptiResult result, const char* function) {
+  const char* name = "an unknown result";
+  required_function<decltype(cuptiGetResultString)>(cupti().library, "cuptiGetResultString")(result,
+                                                                                             &name);
+  const auto [status, meaning] = refusal_of(result);
+  throw support::Error{status,
+                       support::format("{} ({} returned {}, CUptiResult {})", meaning, function,
+                                       name != nullptr ? name : "?", static_cast<int>(result)),
+                       result};
+}
+
+Dependency::Found describe_cupti() {
+  const support::SharedLibrary& library = cupti().library;
+  std::uint32_t version = 0;
+  required_function<decltype(cuptiGetVersion)>(library, "cuptiGetVersion")(&version);
+  // From CUDA 13 on it is the toolkit's version, and before that a count of the API's revisions.
+  return {version >= 10000 ? support::format("{}.{}", version / 10000, version / 100 % 100)
+                           : support::format("API {}", version),
+          library.path()};
+}
+
+}  // namespace gpukit::backend::cuda

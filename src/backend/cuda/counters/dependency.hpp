@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backend/device.hpp"
+
+namespace gpukit::backend::cuda {
+
+// Opens CUPTI, for the list of dependencies.
+Dependency::Found describe_cupti();
+
+}  // namespace gpukit::backend::cuda
