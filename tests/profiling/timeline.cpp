@@ -165,7 +165,10 @@ TEST_CASE_METHOD(TraceFolder,
     adder();
     adder.stream.synchronize();
   });
-  CHECK(of("kernel").size() == 2);
+  const auto track = with(R"("name":"adding")");
+  REQUIRE(track.size() == 1);
+  const auto tid = static_cast<long>(track[0].number("tid"));
+  CHECK(with(R"("tid":)" + std::to_string(tid) + R"(,"ts")").size() == 2);
   CHECK(with("end of trace").size() == 1);
   CHECK_THAT(picture(), test::Contains("adding"));
 }
