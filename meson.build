@@ -76,7 +76,7 @@ subdir('src/cli')
 subdir('packaging')
 
 if get_option('tests') and not meson.is_subproject()
-  test_backends = ['cpu', 'cuda']
+  test_backends = ['cpu', 'cuda', 'opencl']
   subdir('examples')
   subdir('tests')
 endif

@@ -12,6 +12,7 @@
     "python3 program python3"
     "libfmt-dev header fmt/format.h"
     "libxxhash-dev header xxhash.h"
+    "opencl-c-headers header CL/cl.h"
     "libboost-context-dev archive libboost_context.a"
     "catch2 module catch2"
   )
@@ -22,7 +23,6 @@
     "gdb program gdb"
     "rustc program rustc"
     "abigail-tools program abidiff"
-    "opencl-c-headers header CL/cl.h"
     "pocl-opencl-icd file /etc/OpenCL/vendors/pocl.icd"
   )
   lint_needs=(

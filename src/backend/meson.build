@@ -5,3 +5,4 @@ sources += files(
 
 subdir('cuda')
 subdir('cpu')
+subdir('opencl')

@@ -10,10 +10,15 @@
 
 #include "compile/directives.hpp"
 #include "compile/text.hpp"
+#include "support/embedded.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 
 namespace gpukit::compile {
+
+// The folder builtin/, which the build embeds. Every compiler has these as fallbacks.
+std::span<const support::EmbeddedFile> builtin_files();
+
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -140,6 +145,9 @@ class Graph {
     }
     for (const auto& [name, text] : search.fallbacks) {
       fallbacks_[name] = &add(Origin::fallback, name, text);
+    }
+    for (const auto& [name, text] : builtin_files()) {
+      fallbacks_[std::string{name}] = &add(Origin::fallback, std::string{name}, std::string{text});
     }
     for (std::string define : job.defines) {
       if (const auto equals = define.find('='); equals != npos) define[equals] = ' ';

@@ -15,4 +15,15 @@ parser_sources = files(
   'store.cpp',
   'text.cpp',
 )
-sources += parser_sources
+parser_sources += custom_target(
+  input: files('builtin/gpukit/portable.h'),
+  output: 'builtin_files.cpp',
+  command: [
+    embed,
+    '@OUTPUT@',
+    'gpukit::compile::builtin_files',
+    meson.current_source_dir() / 'builtin',
+    '@INPUT@',
+  ],
+)
+sources += [parser_sources, files('workspace.cpp')]

@@ -3,5 +3,10 @@ suites += {
     'kind': 'unit',
     'sources': files('cache_test.cpp', 'inspect_test.cpp', 'nvrtc_test.cpp'),
   },
-  'compiled': {'kind': 'device', 'sources': files('device_test.cpp'), 'sanitize': false},
+  'compiled': {
+    'kind': 'device',
+    'sources': files('device_test.cpp'),
+    'sanitize': false,
+    'backends': ['cpu', 'cuda'],
+  },
 }

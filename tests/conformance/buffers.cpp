@@ -41,7 +41,12 @@ TEST_CASE("every kind of buffer holds what kernels and copies put there") {
   CHECK(values.info().memory == kind);
   CHECK(values.context().device() == test::device());
   if (test::supports(GPUKIT_FEATURE_ADDRESSES)) CHECK(values.untracked_address() % 256 == 0);
-  add(values, 7);
+  if (kind == GPUKIT_MEMORY_PINNED && !test::supports(GPUKIT_FEATURE_ADDRESSES)) {
+    CHECK_FAILS(add(values, 7), GPUKIT_ERROR_UNSUPPORTED, "argument 1 of 3", "pinned");
+    values.write(sequence(1000, 7));
+  } else {
+    add(values, 7);
+  }
   CHECK(values.read() == sequence(1000, 7));
 
   if (kind == GPUKIT_MEMORY_PINNED || kind == GPUKIT_MEMORY_MANAGED) {
@@ -87,19 +92,22 @@ TEST_CASE("reads and writes take a prefix or an offset, and overwrite takes the 
 }
 
 TEST_CASE("a view shares a range, and keeps it alive") {
-  Buffer whole{context(), sequence(256)};
-  const Buffer<int> inner = whole.view(32, 128).view(32, 3);
-  add(inner, 1000);
-  CHECK(whole.view(63, 5).read() == std::vector{63, 1064, 1065, 1066, 67});
-  CHECK(whole.view(256, 0).size() == 0);
-  CHECK_FAILS(whole.view(255, 2), invalid, "1024 bytes");
-  CHECK_FAILS(whole.view(257, 0), invalid);
+  const int step = test::view_step();
+  const int at = 2 * step;
+  const int size = 8 * step;
+  Buffer whole{context(), sequence(size)};
+  const Buffer<int> inner = whole.view(step, 4 * step).view(step, 3);
+  add(inner, 1064 - at);
+  CHECK(whole.view(at - 1, 5).read() == std::vector{at - 1, 1064, 1065, 1066, at + 3});
+  CHECK(whole.view(size, 0).size() == 0);
+  CHECK_FAILS(whole.view(size - 1, 2), invalid, std::to_string(4 * size) + " bytes");
+  CHECK_FAILS(whole.view(size + 1, 0), invalid);
   CHECK_FAILS(inner.write(sequence(4)), invalid, "12 bytes");
   CHECK(inner.as<std::uint16_t>().read() == std::vector<std::uint16_t>{1064, 0, 1065, 0, 1066, 0});
   CHECK_FAILS(inner.as<double>(), invalid, "12 bytes");
 
   whole.reset();
-  const Buffer successor{context(), std::vector(256, -1)};
+  const Buffer successor{context(), std::vector(size, -1)};
   CHECK(inner.read() == sequence(3, 1064));
 }
 

@@ -36,6 +36,11 @@ void check_copies_between(const gpukit::Context& other) {
   const Stream ours{context()};
   const Stream theirs{other};
   theirs.fill(there, 5);
+  if (test::device().backend() == GPUKIT_BACKEND_OPENCL) {
+    CHECK_FAILS(ours.wait(theirs.record()), GPUKIT_ERROR_UNSUPPORTED, "another context");
+    CHECK_FAILS(ours.copy(here, there), GPUKIT_ERROR_UNSUPPORTED, "the blocking copy can");
+    return;
+  }
   ours.wait(theirs.record());
   ours.copy(here, there);
   ours.launch(test::basic().add, gpukit::threads(1000), here, 1, 1000);

@@ -29,7 +29,6 @@ struct alignas(64) Wide {
 
 // What only CUDA C++ can say.
 const Module& typed_kernels() {
-  test::require(GPUKIT_FEATURE_CUDA_SOURCE);
   static const Module code = Module::compile(context(), R"(
 enum class Colour : unsigned char { red = 3 };
 struct Odd { char letters[3]; };
@@ -113,7 +112,11 @@ TEST_CASE("dynamic shared memory is a size or a shared array") {
   const auto shape = grid(1).block(64);
   stream.launch(basic().reverse, shape, values, gpukit::shared<int>(1000), 1000);
   CHECK(values.read() == reversed(sequence(1000)));
-  if (!test::supports(GPUKIT_FEATURE_CUDA_SOURCE)) return;
+  if (!test::supports(GPUKIT_FEATURE_CUDA_SOURCE)) {
+    CHECK_FAILS(stream.launch(basic().add, shape.shared(4000), values, 1, 1),
+                GPUKIT_ERROR_UNSUPPORTED, "shared array");
+    return;
+  }
   stream.launch(basic().reverse, shape.shared(4000), values, nullptr, 1000);
   CHECK(values.read() == sequence(1000));
   CHECK_FAILS(stream.launch(basic().reverse, shape.shared(4), values, gpukit::shared(4), 1),
@@ -140,6 +143,7 @@ TEST_CASE("large shared memory needs no opting in, and its limit is stated") {
 }
 
 TEST_CASE("numbers, enumerators and null pointers arrive as they were sent") {
+  if (test::refuses_cuda_source()) return;
   const auto kernel = typed_kernels().kernel("scalars");
   const Buffer<double> out{context(), 9};
   Stream{context()}.launch(kernel, grid(1).block(1), out, true, std::int8_t{-2},
@@ -148,7 +152,7 @@ TEST_CASE("numbers, enumerators and null pointers arrive as they were sent") {
 }
 
 TEST_CASE("half and bfloat16 arrive by their bits") {
-  test::require(GPUKIT_FEATURE_CUDA_SOURCE);
+  if (test::refuses_cuda_source()) return;
   const auto kernel = Module::compile(context(), R"(
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -163,6 +167,7 @@ __global__ void sum(__half* out, __half a, __nv_bfloat16 b) {
 }
 
 TEST_CASE("structs go by value, over-aligned ones too") {
+  if (test::refuses_cuda_source()) return;
   const auto kernel = typed_kernels().kernel("structs");
   const Stream stream{context()};
   const Buffer<double> out{context(), 3};
@@ -178,6 +183,7 @@ TEST_CASE("structs go by value, over-aligned ones too") {
 }
 
 TEST_CASE("an argument list owns its bytes, and is used again") {
+  if (test::refuses_cuda_source()) return;
   const auto kernel = typed_kernels().kernel("structs");
   const Stream stream{context()};
   const Buffer<double> out{context(), 3};
@@ -201,14 +207,15 @@ TEST_CASE("an argument list owns its bytes, and is used again") {
 
 TEST_CASE("a buffer argument carries its offset and its type") {
   const Stream stream{context()};
-  const Buffer values{context(), sequence(64)};
-  stream.launch(basic().add, threads(1), values.from(32), 100, 1);
+  const Buffer values{context(), sequence(2048)};
+  const int offset = test::view_step();
+  stream.launch(basic().add, threads(1), values.from(offset), 100, 1);
   stream.launch(basic().add, threads(1), values.as<std::byte>(), 100, 1);
   stream.launch(basic().add, threads(1), values.handle(), 100, 1);
-  CHECK(values.view(31, 3).read() == std::vector{31, 132, 33});
+  CHECK(values.view(offset - 1, 3).read() == std::vector{offset - 1, offset + 100, offset + 1});
   CHECK(values.read(2) == std::vector{200, 1});
   CHECK_FAILS(stream.launch(basic().add, threads(1), values.as<float>(), 1, 1), invalid, "float");
-  CHECK_FAILS(stream.launch(basic().add, threads(1), values.from(65), 1, 1), invalid,
+  CHECK_FAILS(stream.launch(basic().add, threads(1), values.from(2049), 1, 1), invalid,
               "past the end");
 }
 

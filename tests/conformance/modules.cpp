@@ -41,10 +41,10 @@ std::string cuda_target() {
 }  // namespace
 
 TEST_CASE("a module compiles from a string and from a file") {
-  check_adds(Module::compile(test::context(), test::basic_source));
+  check_adds(Module::compile(test::context(), test::basic_source_for()));
   const test::TempFolder folder;
   const Module code =
-      Module::compile_file(test::context(), folder.write("basic.cu", test::basic_source));
+      Module::compile_file(test::context(), folder.write("basic.cu", test::basic_source_for()));
   check_adds(code);
   CHECK_THAT(code.name(), test::Contains("basic.cu"));
 }
@@ -69,7 +69,7 @@ TEST_CASE("a fatbin loads") {
 }
 
 TEST_CASE("a module's image loads again, as an object and as bytes") {
-  const Image image = Module::compile(test::context(), test::basic_source).image();
+  const Image image = Module::compile(test::context(), test::basic_source_for()).image();
   CHECK(image.kernels().size() == 4);
   check_adds(Module::load(test::context(), image));
   const Module named = Module::load(test::context(), image.bytes(), {"stored"});
@@ -83,8 +83,9 @@ TEST_CASE("a compile takes options, and gives its log") {
   options.defines = {"FIRST=40"};
   options.headers = {{"second.h", "#define SECOND 2\n"}};
   const Module code = Module::compile(test::context(), R"(#include "second.h"
+#include <gpukit/portable.h>
 #warning mind the gap
-__global__ void answer(int* out) { *out = FIRST + SECOND; })",
+GPUKIT_KERNEL void answer(GPUKIT_GLOBAL int* out) { *out = FIRST + SECOND; })",
                                       options);
   CHECK_THAT(code.log(), test::Contains("options.cu", "mind the gap"));
   const Buffer<int> out{test::context(), 1};
@@ -94,7 +95,9 @@ __global__ void answer(int* out) { *out = FIRST + SECOND; })",
 
 TEST_CASE("a compile error gives its file and line") {
   const std::string place = test::is_cuda() ? "broken.cu(3)" : "broken.cu:3";
-  CHECK_FAILS(Module::compile(test::context(), "\n__global__ void k(int* x) {\n*x = nonesuch;\n}",
+  CHECK_FAILS(Module::compile(test::context(),
+                              "#include <gpukit/portable.h>\n"
+                              "GPUKIT_KERNEL void k(GPUKIT_GLOBAL int* x) {\n*x = nonesuch;\n}",
                               {.name = "broken.cu"}),
               GPUKIT_ERROR_COMPILE, place, "nonesuch");
 }
@@ -104,14 +107,14 @@ TEST_CASE("a missing file, kernel or image is named") {
   const auto& context = test::context();
   CHECK_FAILS(Module::compile_file(context, folder / "no.cu"), GPUKIT_ERROR_NOT_FOUND, "no.cu");
   CHECK_FAILS(Module::load_file(context, folder / "no.ptx"), GPUKIT_ERROR_NOT_FOUND, "no.ptx");
-  CHECK_FAILS(Module::compile(context, test::basic_source).kernel("ad"), GPUKIT_ERROR_NOT_FOUND,
-              "\"ad\"", "add", "reverse");
+  CHECK_FAILS(Module::compile(context, test::basic_source_for()).kernel("ad"),
+              GPUKIT_ERROR_NOT_FOUND, "\"ad\"", "add", "reverse");
   CHECK_FAILS(Module::load(context, std::string()), GPUKIT_ERROR_INVALID_IMAGE);
   CHECK_FAILS(Module::load(context, std::string("GIF89a, not code")), GPUKIT_ERROR_INVALID_IMAGE);
 }
 
 TEST_CASE("kernels are found by their C++ names") {
-  test::require(GPUKIT_FEATURE_CUDA_SOURCE);
+  if (test::refuses_cuda_source()) return;
   const std::string instance = gpukit::template_name<unsigned long>("ns::put", 7, true);
   const Module code = Module::compile(test::context(), R"(
 namespace ns {
@@ -131,7 +134,7 @@ extern "C" __global__ void unmangled(unsigned long* out) { out[2] = 3; })",
 
 TEST_CASE("globals are read and written") {
   if (!test::supports(GPUKIT_FEATURE_GLOBALS)) {
-    CHECK_FAILS(Module::compile(test::context(), test::basic_source).global("any"),
+    CHECK_FAILS(Module::compile(test::context(), test::basic_source_for()).global("any"),
                 GPUKIT_ERROR_UNSUPPORTED);
     return;
   }
@@ -156,7 +159,8 @@ __global__ void sum() { total += weights[0] + weights[1] + weights[2]; })");
 TEST_CASE("a kernel describes itself and its parameters") {
   const gpukit::Kernel& add = test::basic().add;
   CHECK(add.name() == "add");
-  CHECK(add.info().static_shared_bytes == 0);
+  // NVIDIA's OpenCL counts a few bytes of its own.
+  CHECK(add.info().static_shared_bytes <= (test::supports(GPUKIT_FEATURE_CUDA_SOURCE) ? 0 : 16));
   CHECK(add.info().max_threads_per_block >= 256);
   CHECK(add.info().max_dynamic_shared_bytes <= test::device().info().max_shared_bytes);
   const auto parameters = add.parameters();
@@ -169,7 +173,7 @@ TEST_CASE("a kernel describes itself and its parameters") {
 }
 
 TEST_CASE("kernel attributes are read and set") {
-  const auto kernel = Module::compile(test::context(), test::basic_source).kernel("reverse");
+  const auto kernel = Module::compile(test::context(), test::basic_source_for()).kernel("reverse");
   if (!test::supports(GPUKIT_FEATURE_NATIVE_ATTRIBUTES)) {
     CHECK_FAILS(kernel.attribute(0), GPUKIT_ERROR_UNSUPPORTED);
     CHECK_FAILS(kernel.set_attribute(0, 0), GPUKIT_ERROR_UNSUPPORTED);
@@ -184,7 +188,7 @@ TEST_CASE("kernel attributes are read and set") {
 }
 
 TEST_CASE("occupancy falls as blocks grow") {
-  const auto kernel = Module::compile(test::context(), test::basic_source).kernel("reverse");
+  const auto kernel = Module::compile(test::context(), test::basic_source_for()).kernel("reverse");
   if (!test::supports(GPUKIT_FEATURE_OCCUPANCY)) {
     CHECK_FAILS(kernel.occupancy(128), GPUKIT_ERROR_UNSUPPORTED);
     return;

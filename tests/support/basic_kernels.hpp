@@ -11,7 +11,12 @@ namespace test {
 
 inline constexpr gpukit_status invalid = GPUKIT_ERROR_INVALID_ARGUMENT;
 
+// The kernels below, in CUDA C++ and with <gpukit/portable.h>.
 extern const char* const basic_source;
+extern const char* const portable_source;
+
+// The first of them that the device compiles.
+const char* basic_source_for(gpukit::Device device = test::device());
 
 struct BasicKernels {
   gpukit::Kernel add;      // (int* values, int amount, int count)
@@ -21,6 +26,9 @@ struct BasicKernels {
 };
 
 BasicKernels load_basic_kernels(const gpukit::Context& context);
+
+// True if the device lacks CUDA C++, after checking that it says so.
+bool refuses_cuda_source();
 
 // Those of test::context().
 const BasicKernels& basic();
@@ -40,10 +48,16 @@ class Gate {
  private:
   gpukit::Buffer<int> flag_;
   int* open_;
+  void* user_event_ = nullptr;  // on OpenCL, where no kernel can watch the host's memory
   gpukit::Event passed_;
   std::promise<void> ending_;
   std::future<void> watchdog_;
 };
+
+// A number of ints at which a kernel's buffer can start. OpenCL needs more alignment.
+inline int view_step() {
+  return supports(GPUKIT_FEATURE_ADDRESSES) ? 32 : 1024;
+}
 
 // first, first + 1, ...
 inline std::vector<int> sequence(std::size_t count, int first = 0) {

@@ -71,6 +71,9 @@ int run_in_known_environment(Catch::Session& session) {
   const test::TempFolder cache;
   setenv("GPUKIT_CACHE_DIR", cache.path().c_str(), 1);
   setenv("GPUKIT_CPU_DEVICES", "2", 1);
+  const test::TempFolder pocl_cache;
+  setenv("POCL_CACHE_DIR", pocl_cache.path().c_str(), 1);
+  setenv("POCL_DEVICES", "pthread pthread", 0);
   for (const char* name : {"GPUKIT_DEVICE", "GPUKIT_DEBUG", "GPUKIT_TRACE"}) unsetenv(name);
   const int result = run(session);
   std::printf("test cases run: %zu passed, %zu failed, %zu skipped\n", counts.passed, counts.failed,

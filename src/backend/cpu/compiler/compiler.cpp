@@ -8,6 +8,7 @@
 #include "backend/cpu/compiler/translate.hpp"
 #include "compile/cache.hpp"
 #include "compile/includes.hpp"
+#include "compile/workspace.hpp"
 #include "support/embedded.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
@@ -69,22 +70,13 @@ std::string toolkit_headers() {
   return "";
 }
 
-std::string line_directive(std::string_view file) {
-  std::string text = "#line 1 \"";
-  for (const char c : file) {
-    if (c == '"' || c == '\\') text += '\\';
-    text += c == '\n' ? ' ' : c;
-  }
-  return text + "\"\n";
-}
-
 // One compile: preprocess, translate, compile, link.
 class Build {
  public:
   explicit Build(compile::Job job) : job_(std::move(job)), options_(take_options(job_)) {}
 
   compile::Result run() {
-    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.path("copies")});
+    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.copy_prefix()});
     const auto translation = translate(preprocess(sources));
     const auto object_bytes = compile_object(translation.text);
     const Object object{object_bytes};
@@ -108,7 +100,7 @@ class Build {
  private:
   std::string preprocess(const compile::Sources& sources) {
     write_runtime();
-    Words words{"-E", "-U_FORTIFY_SOURCE", "-I" + write_headers(sources.headers)};
+    Words words{"-E", "-U_FORTIFY_SOURCE", "-I" + workspace_.write_headers(sources.headers)};
     for (const auto& path : job_.include_paths) words.push_back("-I" + path);
     for (const auto& define : job_.defines) words.push_back("-D" + define);
     words.insert(words.end(), {"-isystem", workspace_.path("runtime"), "-include",
@@ -125,9 +117,9 @@ class Build {
     // A debugger finds the file by this name.
     const auto path = job_.folder + '/' + job_.name.substr(job_.name.rfind('/') + 1);
     const bool on_disk = !job_.folder.empty() && compile::stamp_of(path);
-    auto all = line_directive(on_disk ? path : job_.name) + text + "\n\n";
+    auto all = compile::line_directive(on_disk ? path : job_.name) + text + "\n\n";
     for (int index = 0; const auto& name : job_.kernel_names) {
-      all += line_directive("the kernel name " + name);
+      all += compile::line_directive("the kernel name " + name);
       all += entry_for(name.starts_with('&') ? name : '&' + name, index++, 0) + '\n';
     }
     return all;
@@ -146,29 +138,6 @@ class Build {
         if (name != nullptr) write(name, support::format("#error gpukit_cpu: {}\n", refusal.what));
       }
     }
-  }
-
-  // Returns their folder, which is so deep that no "../" in a name leads out of the workspace.
-  [[nodiscard]] std::string write_headers(const std::vector<compile::Header>& headers) const {
-    std::string folder = "headers/";
-    for (const auto& header : headers) {
-      for (auto at = header.name.find("../"); at != npos; at = header.name.find("../", at + 1)) {
-        folder += "_/";
-      }
-    }
-    for (const auto& [name, text] : headers) {
-      if (name.starts_with(workspace_.path("copies/"))) {
-        workspace_.write(name.substr(workspace_.folder().size() + 1), text);
-      } else if (name.starts_with('/')) {
-        support::fail(GPUKIT_ERROR_UNSUPPORTED,
-                      "the CPU device cannot take the header \"{}\" from memory; give it a "
-                      "relative name",
-                      name);
-      } else {
-        workspace_.write(folder + name, line_directive(name) + text);
-      }
-    }
-    return workspace_.path(folder);
   }
 
   std::string compile_object(const std::string& text) {
@@ -235,7 +204,7 @@ class Build {
   compile::Job job_;
   Options options_;
   std::string program_ = find_host_compiler();
-  Workspace workspace_;
+  compile::Workspace workspace_;
   std::string log_;
 };
 

@@ -12,7 +12,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
 #include "compile/file_state.hpp"
 #include "compile/includes.hpp"
@@ -150,36 +149,6 @@ Outcome run_program(const Words& command) {
         support::format("{} was ended by signal {}\n", command.front(), WTERMSIG(status));
   }
   return outcome;
-}
-
-Workspace::Workspace() {
-  const auto preferred = support::environment("TMPDIR").value_or("");
-  for (const auto& parent : {preferred, std::string{"/tmp"}, std::string{"/dev/shm"}}) {
-    folder_ = parent + "/gpukit-XXXXXX";
-    if (parent.starts_with('/') && mkdtemp(folder_.data()) != nullptr) return;
-  }
-  support::fail_errno(errno, "create a folder to compile in, under TMPDIR, /tmp or /dev/shm");
-}
-
-Workspace::~Workspace() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-std::string Workspace::path(std::string_view name) const {
-  return support::format("{}/{}", folder_, name);
-}
-
-std::string Workspace::write(std::string_view name, std::string_view contents) const {
-  auto file = path(name);
-  for (auto slash = folder_.size(); (slash = file.find('/', slash + 1)) != std::string::npos;) {
-    mkdir(file.substr(0, slash).c_str(), S_IRWXU);
-  }
-  const support::Descriptor descriptor{
-      open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR)};
-  if (!descriptor) support::fail_errno(errno, "create " + file);
-  if (!support::write_all(descriptor.get(), contents)) support::fail_errno(errno, "write " + file);
-  return file;
 }
 
 }  // namespace gpukit::backend::cpu

@@ -1,0 +1,167 @@
+#include "backend/opencl/compiler.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "backend/opencl/program.hpp"
+#include "compile/includes.hpp"
+#include "compile/lexer.hpp"
+#include "compile/workspace.hpp"
+
+namespace gpukit::backend::opencl {
+namespace {
+
+void check_job(const compile::Job& job) {
+  if (job.format != GPUKIT_FORMAT_DEFAULT && job.format != GPUKIT_FORMAT_OPENCL) {
+    support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                  "the target \"{}\" has only its own format; for PTX, a cubin or LTO IR, name a "
+                  "CUDA architecture, such as \"sm_90\"",
+                  job.target);
+  }
+  if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) {
+    support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                  "an OpenCL device has no relocatable code to link; compile the sources as one");
+  }
+}
+
+// Moves -I and -D to where the includes can be followed, and returns the other raw options.
+std::string take_raw_options(compile::Job& job) {
+  std::string others;
+  for (auto word = job.raw_options.begin(); word != job.raw_options.end(); ++word) {
+    const bool folder = word->starts_with("-I");
+    if (!folder && !word->starts_with("-D")) {
+      (others += ' ') += *word;
+      continue;
+    }
+    const bool apart = word->size() == 2 && word + 1 != job.raw_options.end();
+    std::string value = apart ? *++word : word->substr(2);
+    value.erase(0, value.find_first_not_of(' '));
+    if (folder) job.include_paths.push_back(compile::absolute_path(value));
+    if (!folder) job.defines.push_back(value);
+  }
+  return others;
+}
+
+// A word that only CUDA C++ has, unless the text is also written for OpenCL; otherwise "".
+std::string_view cuda_word_in(std::string_view text) {
+  std::string_view found;
+  compile::Lexer lexer{text};
+  while (const compile::Token token = lexer.next()) {
+    if (token == "__kernel" || token == "__OPENCL_VERSION__") return "";
+    if (found.empty() && (token == "__global__" || token == "__device__" || token == "threadIdx")) {
+      found = token.text;
+    }
+  }
+  return found;
+}
+
+void replace_all(std::string& text, const std::string& old, const std::string& with) {
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size()) {
+    text.replace(at, old.size(), with);
+  }
+}
+
+std::string binary_of(const ProgramRef& program) {
+  const auto get = cl().GetProgramInfo;
+  std::string binary(query<std::size_t>(get, program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
+  if (binary.empty()) support::fail(GPUKIT_ERROR_DRIVER, "the OpenCL driver made no binary");
+  char* start = binary.data();
+  check(get(program.get(), CL_PROGRAM_BINARIES, sizeof(char*), &start, nullptr),
+        "get a program's binary");
+  return binary;
+}
+
+// Drivers take their options as one string, and do not agree on quoting. So defines go into the
+// text, and include paths are reached through links.
+class Compilation {
+ public:
+  Compilation(ClDevice& device, compile::Job job) : device_(device), job_(std::move(job)) {}
+
+  compile::Result run() {
+    const std::string raw = take_raw_options(job_);
+    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.copy_prefix()});
+    if (raw.find("include") != std::string::npos) sources.inputs.complete = false;
+
+    const SharedSession session = device_.any_session();
+    const std::string text = defines() + compile::line_directive(job_.name) + sources.text + '\n';
+    const char* start = text.c_str();
+    const ProgramRef program{create("create a program", cl().CreateProgramWithSource,
+                                    session->context.get(), 1U, &start, nullptr)};
+    Built built = build_program(program, device_, options(sources.headers) + raw);
+    for (std::size_t i = 0; i < job_.include_paths.size(); ++i) {
+      replace_all(built.log, link_to(i), job_.include_paths[i]);
+    }
+    if (built.code != CL_SUCCESS) explain(built, raw);
+
+    compile::Image image;
+    image.bytes = binary_of(program);
+    image.target = job_.target;
+    image.log = std::move(built.log);
+    image.kernels = list_kernels(program);
+    return {pack(std::move(image)), std::move(sources.inputs)};
+  }
+
+ private:
+  [[nodiscard]] std::string defines() const {
+    std::string text = compile::line_directive("the defines");
+    for (std::string define : job_.defines) {
+      if (define.find('=') == std::string::npos) define += "=1";
+      define[define.find('=')] = ' ';
+      text += support::format("#define {}\n\n", define);
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string link_to(std::size_t include_path) const {
+    return workspace_.path(support::format("{}-path", include_path));
+  }
+
+  // The workspace's name is new each time, which also gets past drivers' own caches: some of them
+  // do not notice that a header has changed.
+  [[nodiscard]] std::string options(const std::vector<compile::Header>& headers) const {
+    std::string all = "-cl-kernel-arg-info";
+    if ((job_.flags & GPUKIT_COMPILE_DEBUG) != 0) all += " -cl-opt-disable";
+    const auto search = [&](const std::string& folder) {
+      all += folder.find(' ') == std::string::npos ? " -I " + folder : " -I \"" + folder + '"';
+    };
+    search(workspace_.write_headers(headers));
+    for (std::size_t i = 0; i < job_.include_paths.size(); ++i) {
+      if (symlink(job_.include_paths[i].c_str(), link_to(i).c_str()) != 0) {
+        support::fail_errno(errno, "create " + link_to(i));
+      }
+      search(link_to(i));
+    }
+    return all;
+  }
+
+  [[noreturn]] void explain(const Built& built, const std::string& raw) const {
+    if (const auto word = cuda_word_in(job_.text); !word.empty()) {
+      support::fail(
+          GPUKIT_ERROR_UNSUPPORTED,
+          "{} is CUDA source (it uses {}), but {} compiles OpenCL C; choose a CUDA or CPU "
+          "device, or write the kernel with <gpukit/portable.h>\n{}",
+          job_.name, word, job_.target, built.log);
+    }
+    const std::string action = support::format("compile {} for {}{}", job_.name, job_.target,
+                                               raw.empty() ? "" : " with the raw options" + raw);
+    const support::Error error = error_of(built.code, action);
+    // NVIDIA's driver reports what its assembler refuses as an invalid binary.
+    throw support::Error{built.code == CL_INVALID_BINARY ? GPUKIT_ERROR_COMPILE : error.status(),
+                         support::format("{}\n{}", error.what(), built.log), built.code};
+  }
+
+  ClDevice& device_;
+  compile::Job job_;
+  compile::Workspace workspace_;
+};
+
+}  // namespace
+
+compile::Result compile_for(ClDevice& device, compile::Job job) {
+  check_job(job);
+  return Compilation{device, std::move(job)}.run();
+}
+
+}  // namespace gpukit::backend::opencl

@@ -1,0 +1,16 @@
+sources += files(
+  'api.cpp',
+  'compiler.cpp',
+  'context.cpp',
+  'copy.cpp',
+  'device.cpp',
+  'event.cpp',
+  'memory.cpp',
+  'module.cpp',
+  'platform.cpp',
+  'program.cpp',
+  'queue.cpp',
+)
+
+# Only the headers are needed: the loader is opened at run time.
+cpp.has_header('CL/cl.h', required: true)

@@ -1,0 +1,239 @@
+#include "backend/opencl/module.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/opencl/memory.hpp"
+#include "backend/opencl/program.hpp"
+
+namespace gpukit::backend::opencl {
+namespace {
+
+// A cl_kernel holds its arguments from one launch to the next. So a launch takes a lock, and sets
+// only those that have changed.
+class ClFunction final : public Function {
+ public:
+  ClFunction(const ClDevice& device, KernelRef kernel, const compile::Kernel& described)
+      : device_(device), kernel_(std::move(kernel)), held_(described.parameters.size()) {
+    constexpr std::uint32_t array_alignment = 16;
+    const std::uint32_t limit = device.info().max_shared_bytes;
+    const auto fixed = static_cast<std::uint32_t>(get<cl_ulong>(CL_KERNEL_LOCAL_MEM_SIZE));
+    const std::uint32_t padded = (fixed + array_alignment - 1) / array_alignment * array_alignment;
+    info_.parameters = described.parameters;
+    info_.max_threads_per_block =
+        static_cast<std::uint32_t>(get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
+    info_.static_shared_bytes = fixed;
+    info_.max_dynamic_shared_bytes = limit - std::min(limit, padded);
+  }
+
+  [[nodiscard]] const FunctionInfo& info() const override { return info_; }
+
+  // OpenCL does not tell occupancy; this fills the compute units of current GPUs.
+  Shape suggest_shape(std::uint32_t /*shared_bytes*/) override {
+    const auto [x, y, z] = required_block();
+    const auto threads = x != 0 ? static_cast<std::uint32_t>(x * y * z)
+                                : std::min(256U, info_.max_threads_per_block);
+    return {threads, 8 * device_.info().multiprocessors};
+  }
+
+  std::int64_t attribute(std::int32_t attribute) override {
+    return query_number("cl_kernel_work_group_info", attribute, cl().GetKernelWorkGroupInfo,
+                        kernel_.get(), device_.id);
+  }
+
+  [[nodiscard]] void* native() const override {
+    exposed_ = true;
+    return kernel_.get();
+  }
+
+  void enqueue(cl_command_queue queue, const Launch& launch) {
+    if (launch.shared_bytes != 0 || launch.native_attribute_count != 0) check_extras(launch);
+    Sizes block;
+    Sizes threads;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      block[axis] = launch.block[axis];
+      threads[axis] = block[axis] * launch.grid[axis];
+    }
+    const cl_uint axes = threads[2] > 1 ? 3 : threads[1] > 1 ? 2 : 1;
+    std::vector<BufferRef> sub_buffers;  // the driver holds them once the launch is queued
+    const std::scoped_lock lock{mutex_};
+    if (exposed_.load(std::memory_order_relaxed)) std::ranges::fill(held_, Held{});
+    for (cl_uint i = 0; i < held_.size(); ++i) {
+      const Argument& argument = launch.arguments[i];
+      switch (argument.kind) {
+        case Argument::Kind::value: set_value(i, launch.values[i], argument.size); break;
+        case Argument::Kind::memory: set_memory(i, argument, sub_buffers); break;
+        case Argument::Kind::shared: set_shared(i, argument.size); break;
+      }
+    }
+    const cl_int code = cl().EnqueueNDRangeKernel(
+        queue, kernel_.get(), axes, nullptr, threads.data(), block.data(), 0, nullptr, nullptr);
+    if (code != CL_SUCCESS) refuse_launch(code, block);
+  }
+
+ private:
+  using Sizes = std::array<std::size_t, 3>;
+
+  // What the kernel holds for a parameter. Nothing is known of it while `size` is 0.
+  struct Held {
+    Argument::Kind kind = Argument::Kind::value;
+    std::uint64_t size = 0;
+    std::uint64_t bits = 0;  // of a value, or the serial of some memory
+
+    bool operator==(const Held&) const = default;
+  };
+
+  template <class T>
+  [[nodiscard]] T get(cl_kernel_work_group_info what) const {
+    return query<T>(cl().GetKernelWorkGroupInfo, kernel_.get(), device_.id, what);
+  }
+
+  [[nodiscard]] Sizes required_block() const {
+    return get<Sizes>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  }
+
+  void set(cl_uint index, std::size_t size, const void* value, const Held& wanted) {
+    if (wanted.size != 0 && held_[index] == wanted) return;
+    held_[index] = {};
+    const cl_int code = cl().SetKernelArg(kernel_.get(), index, size, value);
+    if (code != CL_SUCCESS) throw error_of(code, "set " + label(index));
+    held_[index] = wanted;
+  }
+
+  void set_buffer(cl_uint index, cl_mem buffer, const Held& wanted) {
+    set(index, sizeof(void*), &buffer, wanted);
+  }
+
+  void set_value(cl_uint index, const void* value, std::size_t size) {
+    Held wanted;
+    if (size <= sizeof wanted.bits) {
+      wanted.size = size;
+      std::memcpy(&wanted.bits, value, size);
+    }
+    // The driver would follow them as a cl_mem.
+    if (wanted.bits != 0 && info_.parameters[index].kind == GPUKIT_PARAMETER_POINTER) {
+      refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT, "is bytes, but the kernel takes a buffer");
+    }
+    set(index, size, value, wanted);
+  }
+
+  void set_shared(cl_uint index, std::size_t size) {
+    const gpukit_parameter_kind kind = info_.parameters[index].kind;
+    if (kind != GPUKIT_PARAMETER_SHARED && kind != GPUKIT_PARAMETER_UNKNOWN) {
+      refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT,
+             "is a shared array, but the parameter is not a __local (GPUKIT_SHARED) pointer");
+    }
+    size = std::max<std::size_t>(size, 1);  // OpenCL has no empty one
+    set(index, size, nullptr, {Argument::Kind::shared, size, 0});
+  }
+
+  void set_memory(cl_uint index, const Argument& argument, std::vector<BufferRef>& sub_buffers) {
+    const compile::Parameter& parameter = info_.parameters[index];
+    if (parameter.kind == GPUKIT_PARAMETER_STRUCT) {
+      refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT,
+             "is a pointer, but the kernel takes a value of the type " + parameter.type_name);
+    }
+    if (argument.memory == nullptr || argument.offset == argument.memory->size) {
+      return set_buffer(index, nullptr, {Argument::Kind::memory, 1, 0});
+    }
+    const ClMemory& memory = memory_of(*argument.memory);
+    if (memory.host != nullptr) {
+      refuse(index, GPUKIT_ERROR_UNSUPPORTED,
+             "is pinned memory, which on OpenCL is only for copies; copy it to a device buffer");
+    }
+    if (argument.offset == 0) {
+      return set_buffer(index, memory.handle(), {Argument::Kind::memory, 1, memory.serial()});
+    }
+    if (argument.offset % device_.alignment != 0) {
+      refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT,
+             support::format("starts at byte {} of its allocation, but {} needs a multiple of {}; "
+                             "pass the whole buffer and an index",
+                             argument.offset, device_.info().target, device_.alignment));
+    }
+    set_buffer(index, sub_buffers.emplace_back(memory.tail(argument.offset)).get(), {});
+  }
+
+  static void check_extras(const Launch& launch) {
+    if (launch.native_attribute_count != 0) unsupported("native launch attributes");
+    if (std::ranges::count(launch.arguments, Argument::Kind::shared, &Argument::kind) == 0) {
+      unsupported("dynamic shared memory as a size; pass a shared array for a __local parameter");
+    }
+  }
+
+  [[nodiscard]] std::string label(cl_uint index) const {
+    return support::format("argument {} of {}", index + 1, held_.size());
+  }
+
+  [[noreturn, gnu::cold]] void refuse(cl_uint index, gpukit_status status,
+                                      std::string_view problem) const {
+    support::fail(status, "{} {}", label(index), problem);
+  }
+
+  [[noreturn, gnu::cold]] void refuse_launch(cl_int code, const Sizes& block) const {
+    const Sizes required = required_block();
+    if (required[0] == 0 || required == block) throw error_of(code, "launch");
+    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                  "the block is {}x{}x{}, but the kernel's reqd_work_group_size is {}x{}x{}",
+                  block[0], block[1], block[2], required[0], required[1], required[2]);
+  }
+
+  const ClDevice& device_;
+  KernelRef kernel_;
+  FunctionInfo info_;
+  mutable std::atomic<bool> exposed_ = false;  // others may set arguments too
+  std::mutex mutex_;
+  std::vector<Held> held_;
+};
+
+ProgramRef load_binary(const Session& session, const std::string& binary) {
+  const ClDevice& device = session.device;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.c_str());
+  const std::size_t size = binary.size();
+  Built built{};
+  ProgramRef program{cl().CreateProgramWithBinary(session.context.get(), 1, &device.id, &size,
+                                                  &bytes, nullptr, &built.code)};
+  if (built.code == CL_SUCCESS) built = build_program(program, device, "");
+  if (built.code == CL_SUCCESS) return program;
+  if (built.code == CL_OUT_OF_HOST_MEMORY) throw error_of(built.code, "load a binary");
+  throw support::Error{
+      GPUKIT_ERROR_INVALID_IMAGE,
+      support::format("{} ({}) refuses this binary of {} with {}; compile its source for it{}{}",
+                      device.info().target, device.info().name, support::format_bytes(size),
+                      name_of(built.code), built.log.empty() ? "" : "\n", built.log),
+      built.code};
+}
+
+class ClModule final : public Module {
+ public:
+  ClModule(SharedSession session, compile::Image image)
+      : session_(std::move(session)),
+        program_(load_binary(*session_, image.bytes)),
+        kernels_(image.target.empty() ? list_kernels(program_) : std::move(image.kernels)) {}
+
+  [[nodiscard]] std::span<const compile::Kernel> kernels() const override { return kernels_; }
+
+  std::unique_ptr<Function> function(std::size_t index) override {
+    const compile::Kernel& kernel = kernels_.at(index);
+    return std::make_unique<ClFunction>(session_->device, create_kernel(program_, kernel.symbol),
+                                        kernel);
+  }
+
+  [[nodiscard]] void* native() const override { return program_.get(); }
+
+ private:
+  SharedSession session_;
+  ProgramRef program_;
+  std::vector<compile::Kernel> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> load_module(SharedSession session, const compile::Image& image) {
+  return std::make_unique<ClModule>(std::move(session), unpack(image.bytes));
+}
+
+void enqueue_launch(cl_command_queue queue, Function& function, const Launch& launch) {
+  static_cast<ClFunction&>(function).enqueue(queue, launch);
+}
+
+}  // namespace gpukit::backend::opencl

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backend/opencl/device.hpp"
+#include "backend/queue.hpp"
+
+namespace gpukit::backend::opencl {
+
+// How far a command queue has come. OpenCL can only be asked that of events, and an event for each
+// command would slow launches, so a marker is queued when someone wants to know.
+class Progress : support::Immovable {
+ public:
+  Progress(QueueRef queue, bool exposed) : queue_(std::move(queue)), exposed_(exposed) {}
+
+  [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
+
+  // Call it after queueing. Without a flush, a driver may hold the work back for good.
+  void submit() {
+    unmarked_.store(true, std::memory_order_release);
+    check(cl().Flush(queue()), "start queued work");
+  }
+  // From now on, others may queue work unseen.
+  void expose() { exposed_ = true; }
+
+  // A new marker.
+  EventRef mark();
+  // An event that ends with the work so far; null if there never was any.
+  EventRef end();
+  bool done();
+
+ private:
+  QueueRef queue_;
+  std::atomic<bool> exposed_;
+  std::atomic<bool> unmarked_ = false;
+  std::mutex mutex_;
+  EventRef marker_;
+};
+
+std::unique_ptr<Queue> make_queue(SharedSession session, std::shared_ptr<Progress> progress);
+
+}  // namespace gpukit::backend::opencl
