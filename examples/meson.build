@@ -3,6 +3,7 @@ foreach name, source : {
   'async_events': 'async_events.cpp',
   'counters': 'counters.cpp',
   'decode_loop': 'decode_loop.cpp',
+  'every_device': 'every_device.cpp',
   'first_c': 'first.c',
   'first_cpp': 'first.cpp',
   'matrix_product': 'matrix_product.cpp',

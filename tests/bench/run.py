@@ -15,7 +15,7 @@ import chart
 
 Row = dict[str, Any]
 HERE = Path(__file__).parent
-PARTS = ["launch", "overhead", "memory", "peers", "compile", "cpu_device"]
+PARTS = ["launch", "overhead", "memory", "peers", "compile", "cpu_device", "opencl"]
 NEED_GPU = {"launch", "memory", "peers"}
 DRIVER_COPY = "cuMemcpyAsync and a wait"
 

@@ -44,6 +44,13 @@ TEST_CASE("multi_device") {
   }
 }
 
+TEST_CASE("every_device") {
+  const std::string output = output_of("every_device");
+  for (const auto device : gpukit::Device::all()) {
+    CHECK_THAT(output, test::Contains(device.id() + ": 1250025000, as on the host"));
+  }
+}
+
 TEST_CASE("matrix_product") {
   CHECK_THAT(output_of("matrix_product"),
              test::Contains(device_and_reason(), "product<float, 16>: 0 of 19500",

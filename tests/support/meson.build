@@ -28,6 +28,7 @@ device_harness = static_library(
   'device-harness',
   'basic_kernels.cpp',
   'device.cpp',
+  cpp_args: '-DGPUKIT_TEST_API',
   include_directories: public_includes,
   dependencies: catch2_dep,
   override_options: test_options,

@@ -7,4 +7,5 @@ suites += {
     'cpp_args': [kernel_folder],
     'backends': ['cpu', 'cuda'],
   },
+  'portable': {'kind': 'device', 'sources': files('portable.cpp'), 'cpp_args': [kernel_folder]},
 }
