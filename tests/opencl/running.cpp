@@ -21,7 +21,7 @@ TEST_CASE("OpenCL's own kinds of parameter are checked and passed") {
   const auto kernel = gpukit::Module::compile(context(), R"(
 typedef struct { int a, b; } Pair;
 __kernel __attribute__((reqd_work_group_size(2, 1, 1)))
-void mix(__global int* out, __constant int* in, __global int* none, Pair pair, int4 lanes,
+void mux(__global int* out, __constant int* in, __global int* none, Pair pair, int4 lanes,
          uchar small, __local int* first, __local int* second) {
   const int t = get_local_id(0);
   first[t] = in[t] + pair.b;
@@ -29,7 +29,7 @@ void mix(__global int* out, __constant int* in, __global int* none, Pair pair, i
   barrier(CLK_LOCAL_MEM_FENCE);
   out[t] = first[1 - t] + second[1 - t];
 })")
-                          .kernel("mix");
+                          .kernel("mux");
   const Stream stream{context()};
   const Buffer<int> out{context(), 2};
   const Buffer in{context(), {10000, 20000}};

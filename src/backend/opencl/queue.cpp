@@ -37,11 +37,7 @@ class ClQueue final : public Queue {
 
   void wait_for(Event& event) override {
     const EventRef awaited = static_cast<ClEvent&>(event).get();
-    if (has_ended(awaited)) return;
-    cl_event handle = awaited.get();
-    check(cl().EnqueueBarrierWithWaitList(progress_->queue(), 1, &handle, nullptr),
-          "wait for an event");
-    progress_->submit();
+    if (!has_ended(awaited)) progress_->mark(awaited.get());
   }
 
   void notify(Notification notification) override {
@@ -76,11 +72,12 @@ class ClQueue final : public Queue {
 
 }  // namespace
 
-EventRef Progress::mark() {
+EventRef Progress::mark(cl_event awaited) {
   const std::scoped_lock lock{mutex_};
   unmarked_.exchange(false);
   cl_event marker = nullptr;
-  cl_int code = cl().EnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker);
+  cl_int code = awaited != nullptr ? cl().EnqueueBarrierWithWaitList(queue(), 1, &awaited, &marker)
+                                   : cl().EnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker);
   if (code == CL_SUCCESS) {
     marker_ = EventRef{marker};
     code = cl().Flush(queue());

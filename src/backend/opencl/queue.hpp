@@ -21,8 +21,8 @@ class Progress : support::Immovable {
   // From now on, others may queue work unseen.
   void expose() { exposed_ = true; }
 
-  // A new marker.
-  EventRef mark();
+  // A new marker, which also holds the queue back until `awaited` has ended.
+  EventRef mark(cl_event awaited = nullptr);
   // An event that ends with the work so far; null if there never was any.
   EventRef end();
   bool done();

@@ -15,7 +15,8 @@
 #if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
 
 #define GPUKIT_KERNEL __kernel
-#define GPUKIT_FUNCTION static inline
+/* PoCL lets blocks share a static shared array that reaches a function it did not inline. */
+#define GPUKIT_FUNCTION static inline __attribute__((always_inline))
 #define GPUKIT_GLOBAL __global
 #define GPUKIT_SHARED __local
 #define GPUKIT_STATIC_SHARED __local
