@@ -77,3 +77,12 @@ TEST_CASE_METHOD(Fixture, "layer normalisation") {
   }
   check_close(y.read(), expected, 1e-4);
 }
+
+TEST_CASE("the portable kernels compile for a GPU, with no warning") {
+  for (const std::string name : {"bitonic", "layer_norm", "scan", "stencil", "transpose"}) {
+    const auto image = gpukit::Image::compile(
+        "sm_90", GPUKIT_FORMAT_CUBIN, test::read_file(KERNEL_FOLDER "/portable/" + name + ".cl"));
+    CHECK(image.log().empty());
+    CHECK_FALSE(image.kernels().empty());
+  }
+}
