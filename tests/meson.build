@@ -12,6 +12,10 @@ suites = {}
 test_options = ['optimization=0']
 # Fetched wheels are nowhere that the library would look.
 test_env = toolkit.endswith('/.deps/cuda') ? {'GPUKIT_CUDA_PATH': toolkit} : {}
+if get_option('b_sanitize') != 'none'
+  # Listing all devices would start the OpenCL drivers, which are not built for the sanitizers.
+  test_env += {'OCL_ICD_VENDORS': meson.current_source_dir()}
+endif
 
 subdir('support')
 subdir('driver')
