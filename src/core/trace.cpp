@@ -80,7 +80,9 @@ bool collect_once(const std::shared_ptr<TraceFile>& file) {
 // gpukit shuts down before the drivers do, so they can still say what has ended. Nothing is freed.
 void finish_at_shutdown() {
   Tracing& all = tracing();
-  const std::unique_lock collecting{all.collecting, std::chrono::seconds{1}};
+  // By the system clock, since older thread sanitizers do not see a lock timed by the steady one.
+  const std::unique_lock collecting{all.collecting,
+                                    std::chrono::system_clock::now() + std::chrono::seconds{1}};
   const std::scoped_lock lock{all.mutex};
   if (!all.file) return;
   if (collecting) {

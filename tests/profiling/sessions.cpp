@@ -244,3 +244,33 @@ TEST_CASE_METHOD(Rig,
   const std::string trace = test::read_file(folder / "trace.json");
   CHECK_THAT(trace.substr(trace.size() - 200), test::Contains("\"left out\":232}"));
 }
+
+TEST_CASE_METHOD(Rig, "a trace holds nothing of a borrowed context once that is given back") {
+  auto& driver = test::driver::control();
+  const test::TempFolder folder;
+  start_trace(folder / "trace.json");
+  CUcontext native = nullptr;
+  REQUIRE(driver.cu<CUresult (*)(CUcontext*, unsigned, CUdevice)>("cuCtxCreate")(&native, 0, 0) ==
+          CUDA_SUCCESS);
+  {
+    const Context borrowed = Context::borrow(context.device(), native);
+    Stream{borrowed}.fill(Buffer<int>{borrowed, 16}, 1);
+  }
+  REQUIRE(driver.cu<CUresult (*)(CUcontext)>("cuCtxDestroy")(native) == CUDA_SUCCESS);
+  stop_trace();
+  CHECK_THAT(test::read_file(folder / "trace.json"), test::Contains(R"("cat":"fill")"));
+}
+
+TEST_CASE("ranges reach a tool that listens to NVTX") {
+#if !__has_include(<nvtx3/nvToolsExt.h>)
+  SKIP("the toolkit has no NVTX");
+#endif
+  test::in_child({{"NVTX_INJECTION64_PATH", dependency("cupti").path}}, [] {
+    const Rig rig;
+    {
+      const Range outer{"outer"};
+      const Range inner{"inner"};
+    }
+    CHECK(rig.cupti.log == std::vector<std::string>{"push outer", "push inner", "pop", "pop"});
+  });
+}

@@ -8,6 +8,11 @@
 #include <array>
 #include <cstring>
 
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+#endif
+
 struct CUpti_Profiler_Host_Object {
   std::uint8_t passes = 1;
 };
@@ -58,6 +63,26 @@ CUptiResult run(const std::string& name, Params* params, void (*body)(Params&)) 
 extern "C" test::CuptiState* test_cupti_state() {
   return &state;
 }
+
+#ifdef NVTX_VERSION
+// Like the real one, it can be injected as a tool that listens to NVTX.
+extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
+  const auto* callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
+  NvtxFunctionTable table = nullptr;
+  unsigned size = 0;
+  callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &table, &size);
+  *table[NVTX_CBID_CORE_RangePushA] = reinterpret_cast<NvtxFunctionPointer>(+[](const char* name) {
+    state.log.push_back(std::string{"push "} + name);
+    return 0;
+  });
+  *table[NVTX_CBID_CORE_RangePop] = reinterpret_cast<NvtxFunctionPointer>(+[] {
+    state.log.emplace_back("pop");
+    return 0;
+  });
+  return 1;
+}
+#endif
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = 130000;

@@ -32,12 +32,12 @@ support::SharedLibrary open_cupti() {
   return library;
 }
 
-struct Refusal {
+struct CuptiRefusal {
   gpukit_status status;
   const char* meaning;
 };
 
-Refusal refusal_of(CUptiResult result) {
+CuptiRefusal refusal_of(CUptiResult result) {
   switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return {GPUKIT_ERROR_PERMISSION,
