@@ -106,8 +106,7 @@ fetch_cuda() {
   rm -rf .deps/wheels
 }
 
-# Sets `toolkit`, and lets programs find it if it is one that they would not look for.
-find_or_# Debian's NumPy is too old for DLPack 1.
+# Debian's NumPy is too old for DLPack 1.
 find_or_fetch_numpy() {
   local python probe='import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0"'
   for python in python3 "$PWD/.deps/python/bin/python"; do
@@ -117,7 +116,8 @@ find_or_fetch_numpy() {
   pip_install 'numpy>=2.2' && export GPUKIT_TEST_PYTHON=$python
 }
 
-fetch_cuda() {
+# Sets `toolkit`, and lets programs find it if it is one that they would not look for.
+find_or_fetch_cuda() {
   scripts/find-cuda >/dev/null || fetch_cuda
   toolkit=$(scripts/find-cuda)
   if [[ $toolkit == "$PWD/.deps/cuda" ]]; then export GPUKIT_CUDA_PATH=$toolkit; fi
