@@ -48,6 +48,7 @@ void launches() {
     ++batches;
     return taken;
   };
+  bool flushes = false;
   const Trial raw = [&] {
     const std::size_t size = count;
     const double taken = seconds([&] {
@@ -58,16 +59,21 @@ void launches() {
         cl.SetKernelArg(function, 2, sizeof amount, &amount);
         cl.SetKernelArg(function, 3, sizeof count, &count);
         cl.EnqueueNDRangeKernel(queue, function, 1, nullptr, &size, &size, 0, nullptr, nullptr);
+        if (flushes) cl.Flush(queue);
       }
     });
     cl.Finish(queue);
     return taken;
   };
-  const Comparison result = compare(300, ours, raw);
-  const std::vector expected(count, batches * batch / 2);
-  verify(y.read() == expected && raw_y.read() == expected, "the launches");
-  report("OpenCL: launch from C++", "clSetKernelArg and clEnqueueNDRangeKernel", "us", 1e6 / batch,
-         result);
+  const auto measure = [&](const char* work, const char* against) {
+    const Comparison result = compare(300, ours, raw);
+    const std::vector expected(count, batches * batch / 2);
+    verify(y.read() == expected && raw_y.read() == expected, work);
+    report(work, against, "us", 1e6 / batch, result);
+  };
+  measure("OpenCL: launch from C++", "clSetKernelArg and clEnqueueNDRangeKernel");
+  flushes = true;  // as gpukit does, so that the work starts
+  measure("OpenCL: launch from C++, both flushing", "the same and clFlush");
 }
 
 }  // namespace
