@@ -17,7 +17,7 @@ if has_cupti
   test_cupti = shared_library(
     'cupti',
     'test_cupti.cpp',
-    dependencies: cuda_headers,
+    dependencies: cupti_headers,
     override_options: test_options,
     soversion: 13,
   )
@@ -27,6 +27,7 @@ if has_cupti
       'driver': true,
       'sanitize': true,
       'sources': files('sessions.cpp'),
+      'dependencies': cupti_headers,
       'env': {'CUDA_VISIBLE_DEVICES': '0,1,2', 'GPUKIT_CUDA_PATH': meson.current_build_dir()},
       'depends': test_cupti,
     },
