@@ -1,7 +1,6 @@
 suites += {
   'profiling': {
     'kind': 'device',
-    'backends': ['cpu', 'cuda'],
     'unity': true,
     'sources': files('counters.cpp', 'timeline.cpp'),
     'env': {

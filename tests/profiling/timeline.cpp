@@ -26,6 +26,9 @@ struct Traced {
 };
 
 struct TraceFolder {
+  // So that one failure does not spoil the test cases after it.
+  ~TraceFolder() { gpukit_trace_stop(); }
+
   [[nodiscard]] std::vector<Traced> with(const std::string& part) const {
     std::vector<Traced> found;
     std::istringstream lines{test::read_file(path)};
@@ -70,7 +73,8 @@ TEST_CASE_METHOD(TraceFolder, "a trace has kernels, copies, compiles and ranges,
   start_trace(path);
   {
     const Range range{"caf\xc3\xa9\t\xc3"};
-    (void)Module::compile(test::context(), test::basic_source);
+    (void)Module::compile(test::context(),
+                          "#include <gpukit/portable.h>\nGPUKIT_KERNEL void nothing() {}");
     adder.values.write(test::sequence(256));
     adder();
     adder.stream.synchronize();
