@@ -63,7 +63,14 @@ gpukit_status create(Handle* output, const Body& body) noexcept {
 
 // It leaves the last error alone, so that cleaning up does not hide what went wrong.
 template <class Handle>
-gpukit_status destroy(Handle handle, bool (*must_wait)(const void*) = nullptr) noexcept {
+gpukit_status destroy(Handle handle) noexcept {
+  const auto must_wait = []([[maybe_unused]] const void* object) {
+    if constexpr (Traits<Handle>::kind == Kind::image) {
+      return false;
+    } else {
+      return static_cast<const ObjectOf<Handle>*>(object)->destroy_waits();
+    }
+  };
   if (handle == nullptr || support::process_has_ended()) return GPUKIT_OK;
   bool live = true;
   support::attempt("destroy a handle", [&] {

@@ -18,7 +18,7 @@ gpukit_status get_address(gpukit_buffer buffer, bool tracked, uint64_t* address)
   return get(address, [&](Pins& pins) {
     core::Buffer& found = pins[buffer];
     found.context().device().require(GPUKIT_FEATURE_ADDRESSES);
-    found.hand_out(tracked);
+    found.give_address(tracked);
     return found.address();
   });
 }
@@ -54,11 +54,7 @@ gpukit_status gpukit_buffer_create_view(gpukit_buffer buffer, uint64_t offset, u
 }
 
 gpukit_status gpukit_buffer_destroy(gpukit_buffer buffer) {
-  // The caller may free their own memory as soon as this returns.
-  return destroy(buffer, [](const void* object) {
-    const gpukit_memory kind = static_cast<const core::Buffer*>(object)->kind();
-    return kind == GPUKIT_MEMORY_REGISTERED || kind == GPUKIT_MEMORY_BORROWED;
-  });
+  return destroy(buffer);
 }
 
 gpukit_status gpukit_buffer_get_info(gpukit_buffer buffer, gpukit_buffer_info* info) {
@@ -91,7 +87,7 @@ gpukit_status gpukit_buffer_get_native(gpukit_buffer buffer, uint64_t* native, u
   return get(native, [&](Pins& pins) {
     core::Buffer& found = pins[buffer];
     *required(offset, "offset") = found.offset();
-    found.hand_out(true);
+    found.give_address(true);
     return found.memory() != nullptr ? found.memory()->native : 0;
   });
 }

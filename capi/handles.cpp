@@ -99,7 +99,7 @@ bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* objec
   }
   if (release_unless_pinned(handle)) [[likely]]
     return true;
-  if (must_wait != nullptr && must_wait(slot->object.get())) {
+  if (must_wait(slot->object.get())) {
     while (!release_unless_pinned(handle))
       std::this_thread::sleep_for(std::chrono::microseconds{50});
   } else {

@@ -118,8 +118,8 @@ class Reservation : support::Immovable {
   bool filled_ = false;
 };
 
-// Returns false for a handle that is not a live one of that kind. With `must_wait`, an object for
-// which it holds is let go of before this returns, even if other threads are still using it.
+// Returns false for a handle that is not a live one of that kind. An object for which `must_wait`
+// holds is let go of before this returns, even if other threads are still using it.
 bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* object));
 
 }  // namespace table

@@ -94,6 +94,7 @@ gpukit_status gpukit_graph_get_dot(gpukit_graph graph, const char** dot) {
 }
 
 gpukit_status gpukit_graph_get_native(gpukit_graph graph, void** native, void** native_executable) {
+  if (native_executable != nullptr) *native_executable = nullptr;
   return get(native, [&](Pins& pins) {
     core::Graph& found = pins[graph];
     required(native_executable, "native_executable");

@@ -20,7 +20,7 @@ template <class T>
 constexpr Layout layout{};
 
 #define GPUKIT_LAYOUT(type, size)        \
-  static_assert(sizeof(type) >= size);   \
+  static_assert(sizeof(type) >= (size)); \
   template <>                            \
   inline constexpr Layout layout<type> { \
     #type, size                          \

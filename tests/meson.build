@@ -70,6 +70,7 @@ foreach name, suite : suites
       env: env,
       depends: [suite.get('depends', []), driver ? test_driver : []],
       timeout: 300,
+      is_parallel: backend != 'cuda',  # they fill the card, and count its free memory
     )
   endforeach
 endforeach

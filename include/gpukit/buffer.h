@@ -43,8 +43,9 @@ typedef struct gpukit_borrow_options {
   uint32_t struct_size; /**< Set by the caller. */
   uint32_t reserved;    /**< Zero. */
   /**
-   * Called once, after the last use; never if the call fails. Without it, the destroy that lets
-   * go of the memory last (the buffer's, a view's or a graph's) waits for the last use.
+   * Called once, after the last use (for registered memory, when the context is next idle or
+   * trimmed); never if the call fails. Without it, the destroy that lets go of the memory last (the
+   * buffer's, a view's or a graph's) waits for the last use.
    */
   gpukit_release_callback release;
   void* user_data; /**< Passed to `release`. */
@@ -121,7 +122,9 @@ GPUKIT_API gpukit_status gpukit_buffer_get_context(gpukit_buffer buffer, gpukit_
 /**
  * Gets the device address, for a struct or another library; the buffer still owns the memory.
  * Since gpukit cannot see such uses, the buffer from now on counts as used by every stream that
- * gpukit knows in its context. Does not block.
+ * gpukit knows in its context, and the graphs that gpukit captures there keep it. Another library's
+ * graph, and any graph for registered or borrowed memory, needs gpukit_buffer_mark_used(). Does not
+ * block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_buffer_get_address(gpukit_buffer buffer, uint64_t* address);

@@ -39,7 +39,8 @@ enum gpukit_prefetch_value {
 
 /**
  * Copies host memory into a buffer. Blocks.
- * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_STATE if a capture in progress uses the buffer.
+ * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_STATE if a capture in progress uses the buffer, or
+ * another library is capturing a stream that may still use it.
  */
 GPUKIT_API gpukit_status gpukit_buffer_write(gpukit_buffer buffer, uint64_t offset,
                                              const void* data, uint64_t size);
@@ -92,8 +93,10 @@ GPUKIT_API gpukit_status gpukit_stream_read(gpukit_stream stream, gpukit_buffer 
 
 /**
  * Queues a copy between buffers, of which one at least belongs to the stream's context.
- * Overlapping ranges are refused. Does not block.
- * @return GPUKIT_OK; GPUKIT_ERROR_UNSUPPORTED if the stream's device cannot see the other buffer.
+ * Overlapping ranges are refused. Does not block, unless both are host memory, which the CUDA
+ * driver copies at once.
+ * @return GPUKIT_OK; GPUKIT_ERROR_UNSUPPORTED if the stream's device cannot see the other buffer;
+ * GPUKIT_ERROR_INVALID_STATE for two contexts during a capture.
  */
 GPUKIT_API gpukit_status gpukit_stream_copy(gpukit_stream stream, gpukit_buffer destination,
                                             uint64_t destination_offset, gpukit_buffer source,
@@ -110,7 +113,8 @@ GPUKIT_API gpukit_status gpukit_stream_copy_pitched(gpukit_stream stream,
                                                     uint64_t height, uint64_t depth);
 
 /**
- * Queues a fill as gpukit_buffer_fill() describes it. Does not block.
+ * Queues a fill as gpukit_buffer_fill() describes it. Does not block, unless it fills host memory
+ * with a pattern other than 1, 2 or 4 aligned bytes.
  * @return GPUKIT_OK.
  */
 GPUKIT_API gpukit_status gpukit_stream_fill(gpukit_stream stream, gpukit_buffer buffer,

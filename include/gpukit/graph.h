@@ -26,7 +26,7 @@ GPUKIT_API gpukit_status gpukit_stream_begin_capture(gpukit_stream stream,
                                                      const gpukit_capture_options* options);
 
 /**
- * Ends the capture that began on this stream, even if the call fails. The caller destroys the
+ * Ends the capture that began on this stream, even if it proves invalid. The caller destroys the
  * graph, which keeps the buffers and kernels that it uses alive. Blocks to prepare the graph.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_STATE if no capture began here, a fork was not joined,
  *   or the driver gave the capture up.
@@ -54,15 +54,17 @@ GPUKIT_API gpukit_status gpukit_graph_launch(gpukit_graph graph, gpukit_stream s
 GPUKIT_API gpukit_status gpukit_graph_get_dot(gpukit_graph graph, const char** dot);
 
 /**
- * Gets the `CUgraph` and the `CUgraphExec`, valid until the handle is destroyed. What the graph
- * uses then counts as used by every stream that gpukit knows in its context. Does not block.
+ * Gets the `CUgraph` and the `CUgraphExec`, valid until the handle is destroyed. Node updates
+ * change only the second. What the graph uses then counts as used by every stream that gpukit knows
+ * in its context. Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_graph_get_native(gpukit_graph graph, void** native,
                                                  void** native_executable);
 
 /**
- * Gives up the handle; NULL is ignored. Queued replays still run. Does not block.
+ * Gives up the handle; NULL is ignored. Queued replays still run. Does not block, except as
+ * gpukit_borrow_options describes.
  * @return GPUKIT_OK or GPUKIT_ERROR_INVALID_HANDLE.
  */
 GPUKIT_API gpukit_status gpukit_graph_destroy(gpukit_graph graph);
@@ -81,7 +83,8 @@ GPUKIT_API gpukit_status gpukit_launch_node(gpukit_stream stream, gpukit_kernel 
 /**
  * Sets the node's grid, block, shared memory and arguments for later replays, with the checks of
  * gpukit_launch(). An empty grid skips the node. Flags and cluster must stay as captured, and
- * native attributes are kept. The graph lets go of the buffers that were replaced. Does not block.
+ * native attributes are kept. The graph lets go of the buffers that were replaced. Blocks only as
+ * gpukit_graph_destroy() does.
  * @return As gpukit_launch(); GPUKIT_ERROR_INVALID_STATE until the capture has ended well.
  */
 GPUKIT_API gpukit_status gpukit_node_update(gpukit_node node, const gpukit_launch_config* config,

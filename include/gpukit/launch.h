@@ -16,7 +16,8 @@ enum gpukit_launch_flag {
   GPUKIT_LAUNCH_COOPERATIVE = 1,
   /**
    * Programmatic dependent launch: the kernel may start before the previous one in the stream
-   * ends, and calls `cudaGridDependencySynchronize()` before it reads that one's results.
+   * ends, and calls `cudaGridDependencySynchronize()` before it reads that one's results or writes
+   * to a stream-ordered buffer.
    */
   GPUKIT_LAUNCH_DEPENDENT = 2
 };
@@ -40,7 +41,7 @@ typedef struct gpukit_launch_config {
  * then queues the kernel. It keeps the kernel and the buffers alive until it has run. Blocks only
  * in debug mode, or while the driver's queue is full.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if a check fails; GPUKIT_ERROR_UNSUPPORTED if
- *   the device lacks a feature that `config` asks for.
+ *   the device lacks a feature that `config` asks for; in debug mode, GPUKIT_ERROR_OVERRUN.
  */
 GPUKIT_API gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
                                        const gpukit_launch_config* config, const gpukit_arg* args,

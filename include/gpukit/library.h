@@ -75,9 +75,10 @@ GPUKIT_API gpukit_status gpukit_log_set_callback(gpukit_log_callback callback, v
 
 /**
  * Stops gpukit's threads and callbacks for good. Later calls return GPUKIT_ERROR_INVALID_STATE,
- * and later destroys do nothing. It runs at exit; call it earlier if callbacks must end before
- * your language's run time does. Blocks for at most two seconds, for callbacks in progress, and
- * not for the device. Does not fail.
+ * and later destroys neither release nor wait. It affects every user of gpukit in the process, so
+ * it is only for the process's end. It runs at exit; call it just before if callbacks must end
+ * before your language's run time does. Blocks for at most two seconds, for callbacks in progress,
+ * and not for the device. Does not fail.
  */
 GPUKIT_API void gpukit_shutdown(void);
 

@@ -51,15 +51,17 @@ Block Allocator::allocate_or_trim(gpukit_memory kind, std::uint64_t size) {
   if (kind == GPUKIT_MEMORY_DEVICE && pools_ && on_device_.cache.bytes() > idle_bytes) {
     evict(on_device_, false);
   }
-  for (bool trimmed = false;; trimmed = true) {
+  for (int failures = 0;; ++failures) {
     try {
       return allocate_new(kind, is_cached(kind) ? BlockCache::size_class(size) : size);
     } catch (const support::Error& error) {
       if (error.status() != GPUKIT_ERROR_OUT_OF_MEMORY) throw;
       const bool hopeless = &heap_of(kind) == &on_device_ && size > device_.info().memory_bytes;
-      if (trimmed || hopeless) fail_out_of_memory(kind, size, error.native_code());
+      const bool capped = &heap_of(kind) == &on_device_ && on_device_.held_bytes + size > cap_bytes;
+      if (hopeless || failures >= (capped ? 1 : 2))
+        fail_out_of_memory(kind, size, error.native_code());
     }
-    trim();
+    failures == 0 ? trim() : trim_others_();
   }
 }
 

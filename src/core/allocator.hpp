@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 
 #include "backend/context.hpp"
@@ -19,8 +20,13 @@ class Device;
 // A context's memory: caches in front of the backend, and the rules for giving it back.
 class Allocator : support::Immovable {
  public:
-  Allocator(const Device& device, backend::Context& native, Releases& releases)
-      : device_(device), native_(native), releases_(releases) {}
+  // `trim_others` frees what the device's other contexts hold, as a last resort.
+  Allocator(const Device& device, backend::Context& native, Releases& releases,
+            std::function<void()> trim_others)
+      : device_(device),
+        native_(native),
+        releases_(releases),
+        trim_others_(std::move(trim_others)) {}
 
   // With a stream, the block may still be in use there. `size` is not 0.
   Allocation allocate(gpukit_memory kind, std::uint64_t size, const Timeline* stream);
@@ -62,6 +68,7 @@ class Allocator : support::Immovable {
   const Device& device_;
   backend::Context& native_;
   Releases& releases_;
+  std::function<void()> trim_others_;
   Heap on_device_;
   Heap pinned_;
   Heap managed_;

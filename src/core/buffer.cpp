@@ -46,6 +46,8 @@ class ForeignBuffer final : public Buffer {
     support::attempt("release a buffer", [this] { release_ ? release_later() : release_now(); });
   }
 
+  [[nodiscard]] bool destroy_waits() const override { return !release_ || Buffer::destroy_waits(); }
+
  private:
   void release_now() { take_last_uses().wait_quietly(); }
 
@@ -156,8 +158,10 @@ std::shared_ptr<Buffer> Buffer::view(std::uint64_t offset, std::uint64_t size) {
   return std::make_shared<Buffer>(owner(), range, name_);
 }
 
-void Buffer::hand_out(bool tracked) {
-  if (tracked) owner().escape();
+void Buffer::give_address(bool tracked) {
+  // No graph keeps the user's own memory on a guess: they must know when it is theirs again.
+  const bool foreign = kind() == GPUKIT_MEMORY_REGISTERED || kind() == GPUKIT_MEMORY_BORROWED;
+  if (tracked) foreign ? owner().escape() : owner().hand_out();
   if (context().debug()) context().guards().watch_always(owner());
 }
 

@@ -51,9 +51,13 @@ class Buffer : public Resource {
   // What holds the memory, and is therefore stamped with the uses.
   [[nodiscard]] Resource& owner() { return owner_ ? *owner_ : *this; }
 
+  [[nodiscard]] bool destroy_waits() const override {
+    return owner_ ? owner_->destroy_waits() : Resource::destroy_waits();
+  }
+
   std::shared_ptr<Buffer> view(std::uint64_t offset, std::uint64_t size);
   // Its address goes where gpukit cannot see.
-  void hand_out(bool tracked);
+  void give_address(bool tracked);
 
   // Refuses `action` ("read", "fill") on a range that is out of bounds.
   void check_range(std::string_view action, std::uint64_t offset, std::uint64_t size) const;

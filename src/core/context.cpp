@@ -98,7 +98,7 @@ Context::Context(Device& device, std::shared_ptr<backend::Context> native, bool 
     : device_(device),
       borrowed_(borrowed),
       faults_(std::make_shared<Faults>(device)),
-      upkeep_(std::make_shared<Upkeep>(device, std::move(native))) {}
+      upkeep_(Upkeep::create(device, std::move(native))) {}
 
 Context::~Context() {
   trace::forget(*this, borrowed_);
@@ -199,24 +199,6 @@ bool Context::has_peer_access(const Context& peer) const {
   return std::ranges::any_of(peers_, [&](const auto& one) {
     return !one.owner_before(wanted) && !wanted.owner_before(one);
   });
-}
-
-void Context::add_capture(std::uint64_t id, const std::shared_ptr<Graph>& graph) {
-  const std::scoped_lock lock{mutex_};
-  captures_.emplace_back(id, graph);
-}
-
-std::shared_ptr<Graph> Context::find_capture(std::uint64_t id) const {
-  const std::scoped_lock lock{mutex_};
-  for (const auto& [known, graph] : captures_) {
-    if (known == id) return graph.lock();
-  }
-  return nullptr;
-}
-
-void Context::remove_capture(std::uint64_t id) {
-  const std::scoped_lock lock{mutex_};
-  std::erase_if(captures_, [id](const auto& capture) { return capture.first == id; });
 }
 
 void Context::push() {

@@ -10,14 +10,13 @@
 #include <vector>
 
 #include "backend/context.hpp"
+#include "core/captures.hpp"
 #include "core/device.hpp"
 #include "core/faults.hpp"
 #include "core/guards.hpp"
 #include "core/upkeep.hpp"
 
 namespace gpukit::core {
-
-class Graph;
 
 // One for each native context, however many handles it has.
 class Context : public std::enable_shared_from_this<Context>, support::Immovable {
@@ -35,6 +34,10 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   [[nodiscard]] const std::shared_ptr<Faults>& shared_faults() const { return faults_; }
   [[nodiscard]] Upkeep& upkeep() const { return *upkeep_; }
   [[nodiscard]] bool debug() const { return debug_.load(std::memory_order_relaxed); }
+  // Whether the last destroy must be finished with it, since its owner may then free it. Objects
+  // of a borrowed context answer the same.
+  [[nodiscard]] bool destroy_waits() const { return borrowed_; }
+  Captures& captures() { return captures_; }
   Guards& guards() { return guards_; }
 
   void synchronize();
@@ -55,11 +58,6 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   void enable_peer_access(Context& peer);
   [[nodiscard]] bool has_peer_access(const Context& peer) const;
 
-  // The captures that gpukit began here, by the backend's id.
-  void add_capture(std::uint64_t id, const std::shared_ptr<Graph>& graph);
-  [[nodiscard]] std::shared_ptr<Graph> find_capture(std::uint64_t id) const;
-  void remove_capture(std::uint64_t id);
-
   void push();
   static void pop();
   static void make_primary_current(Device& device);
@@ -74,12 +72,12 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   std::shared_ptr<Faults> faults_;
   std::shared_ptr<Upkeep> upkeep_;
   std::atomic<bool> debug_{false};
+  Captures captures_;
   Guards guards_;
 
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<backend::Queue>> spare_queues_;
   std::vector<std::weak_ptr<const Context>> peers_;
-  std::vector<std::pair<std::uint64_t, std::weak_ptr<Graph>>> captures_;
 };
 
 }  // namespace gpukit::core

@@ -123,7 +123,9 @@ void check_stream_can_copy(const Stream& stream, const Transfer& transfer) {
   const Buffer* second = transfer.from.buffer != nullptr ? transfer.from.buffer : first;
   if (&first->context() != &context) std::swap(first, second);
   context.require_same(first->context(), "the buffer", "the stream");
-  if (&second->context() != &context && !context.native().reaches(second->context().native())) {
+  if (&second->context() == &context) return;
+  stream.refuse_capture("copy between contexts on");
+  if (!context.native().reaches(second->context().native())) {
     fail(GPUKIT_ERROR_UNSUPPORTED,
          "a stream on {} cannot copy the memory of another context on {}; the blocking copy can",
          context.device().label(), second->context().device().label());
@@ -262,7 +264,7 @@ void hand_over(Buffer& buffer, Stream* consumer) {
   }
   buffer.owner().wait_for_uses("export a buffer",
                                consumer != nullptr ? &consumer->timeline() : nullptr);
-  buffer.hand_out(true);
+  buffer.give_address(true);
 }
 
 }  // namespace gpukit::core

@@ -22,6 +22,7 @@ class Counters : support::Immovable {
   Counters(Context& context, std::vector<std::string> metrics, std::uint32_t max_ranges);
 
   [[nodiscard]] gpukit_counters_info info() const;
+  [[nodiscard]] bool destroy_waits() const { return context_->destroy_waits(); }
 
   void begin_pass();
   void begin_range(const std::string& name);

@@ -18,6 +18,8 @@ class Event : support::Immovable {
   Event(Context& context, std::unique_ptr<backend::Event> native, bool timed)
       : context_(context.shared_from_this()), native_(std::move(native)), timed_(timed) {}
 
+  [[nodiscard]] bool destroy_waits() const { return context_->destroy_waits(); }
+
   void record(Stream& stream);
   // Makes the stream's later work wait.
   void hold_back(Stream& stream) const;

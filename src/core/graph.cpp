@@ -125,8 +125,8 @@ Node::Node(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
   check_same_context(stream, kernel);
   Context& context = stream.context();
   context.device().require(GPUKIT_FEATURE_GRAPHS);
-  graph_ =
-      context.find_capture(context.faults().guard([&] { return stream.timeline().capture_id(); }));
+  graph_ = context.captures().find(
+      context.faults().guard([&] { return stream.timeline().capture_id(); }));
   if (!graph_) {
     fail(GPUKIT_ERROR_INVALID_STATE, "{}: a node needs a capture that gpukit began on {}",
          kernel.name(), stream.label());

@@ -59,6 +59,7 @@ class Node : support::Immovable {
        const ArgumentList& list);
 
   [[nodiscard]] Kernel& kernel() const { return *kernel_; }
+  [[nodiscard]] bool destroy_waits() const { return graph_->destroy_waits(); }
   [[nodiscard]] void* expose() const;
 
   void update(const gpukit_launch_config& config, const ArgumentList& list);

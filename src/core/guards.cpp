@@ -71,7 +71,7 @@ void Guards::check(Context& context, std::string_view work, std::span<Resource* 
     const std::string damage = find_damage(context, buffer);
     if (!damage.empty()) report += (report.empty() ? "" : ", and ") + damage;
   }
-  if (!report.empty()) throw ReportedFault{support::format("{}: wrote {}", work, report)};
+  if (!report.empty()) support::fail(GPUKIT_ERROR_OVERRUN, "{}: wrote {}", work, report);
 }
 
 }  // namespace gpukit::core

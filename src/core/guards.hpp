@@ -28,7 +28,7 @@ class Guards {
   // Kernels can reach this buffer without it being their argument.
   void watch_always(const Resource& buffer);
 
-  // Throws a device fault that names `work` if it damaged a guard, and mends the guard.
+  // Throws "overrun", naming `work`, if it damaged a guard, and mends the guard.
   void check(Context& context, std::string_view work, std::span<Resource* const> used);
 
  private:

@@ -5,6 +5,7 @@ sources += files(
   'block_cache.cpp',
   'buffer.cpp',
   'callbacks.cpp',
+  'captures.cpp',
   'context.cpp',
   'copy.cpp',
   'counters.cpp',

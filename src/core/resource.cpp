@@ -9,6 +9,11 @@ void Resource::note_use(Timeline& timeline, Epoch epoch) {
   uses_.add(timeline, epoch);
 }
 
+void Resource::hand_out() {
+  escape();
+  if (!handed_out_.exchange(true)) context_->captures().add_handed_out(*this);
+}
+
 void Resource::note_capture(Timeline& timeline, std::uint64_t capture_id) {
   const std::scoped_lock lock{mutex_};
   captured_on_ = timeline.shared_from_this();

@@ -19,6 +19,8 @@ class Resource : public std::enable_shared_from_this<Resource>, support::Immovab
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] const std::shared_ptr<Context>& shared_context() const { return context_; }
 
+  [[nodiscard]] virtual bool destroy_waits() const { return context_->destroy_waits(); }
+
   void stamp(Timeline& timeline, Epoch epoch) {
     std::atomic<Epoch>& recent = recent_[timeline.lane()];
     if (recent.load(std::memory_order_acquire) == epoch) [[likely]]
@@ -29,6 +31,8 @@ class Resource : public std::enable_shared_from_this<Resource>, support::Immovab
 
   // From now on it counts as used by every stream of its context.
   void escape() { escaped_ = true; }
+  // As escape(), and also as used by every capture that it lives to see.
+  void hand_out();
 
   void note_capture(Timeline& timeline, std::uint64_t capture_id);
 
@@ -50,6 +54,7 @@ class Resource : public std::enable_shared_from_this<Resource>, support::Immovab
   std::shared_ptr<Context> context_;
   std::array<std::atomic<Epoch>, Timeline::lane_count> recent_{};
   std::atomic<bool> escaped_{false};
+  std::atomic<bool> handed_out_{false};
 
   std::mutex mutex_;
   Stamps uses_;

@@ -87,7 +87,9 @@ void Stream::submit_carefully(const Work& work, const Enqueue& enqueue) {
   trace::around(*this, work, [&] { run_and_stamp(work, enqueue); });
   // Another thread may have begun a capture while the work was on its way.
   if (trace::may_be_on()) keep_for_capture(work, timeline_->capture_id());
-  timeline_->fence_if_borrowed();
+  if (timeline_->borrowed() || std::ranges::any_of(work.resources, &Resource::destroy_waits)) {
+    timeline_->fence_now();
+  }
   if (!context_->debug()) return;
   timeline_->synchronize();
   if (work.kind != Work::Kind::copy && work.kind != Work::Kind::fill) {
@@ -98,7 +100,7 @@ void Stream::submit_carefully(const Work& work, const Enqueue& enqueue) {
 void Stream::keep_for_capture(const Work& work, std::uint64_t capture_id) {
   if (capture_id == 0 || work.resources.empty()) return;
   for (Resource* resource : work.resources) resource->note_capture(*timeline_, capture_id);
-  if (const auto graph = context_->find_capture(capture_id)) {
+  if (const auto graph = context_->captures().find(capture_id)) {
     graph->hold(work.resources);
   } else {
     attach_to_foreign_capture(timeline_->queue(), work.resources);
@@ -156,7 +158,7 @@ void Stream::begin_capture(std::string_view name) {
         queue.begin_capture();
         begun = true;
         capture_id_ = queue.capture_id();
-        context_->add_capture(capture_id_, graph);
+        context_->captures().add(capture_id_, graph);
       });
     } catch (...) {
       if (begun) support::attempt("discard a capture", [this] { stop_capturing(); });
@@ -167,7 +169,7 @@ void Stream::begin_capture(std::string_view name) {
 }
 
 std::unique_ptr<backend::Graph> Stream::stop_capturing() {
-  const support::Finally forget{[this] { context_->remove_capture(capture_id_); }};
+  const support::Finally forget{[this] { context_->captures().remove(capture_id_); }};
   return timeline_->queue().end_capture();
 }
 

@@ -44,6 +44,9 @@ class Stream : support::Immovable {
   [[nodiscard]] const std::string& name() const { return name_; }
   // Counts the process's streams from 1.
   [[nodiscard]] std::uint64_t number() const { return number_; }
+  [[nodiscard]] bool destroy_waits() const {
+    return timeline_->borrowed() || context_->destroy_waits();
+  }
   // For messages: `stream "upload"`, or "the stream".
   [[nodiscard]] std::string label() const;
 

@@ -3,6 +3,7 @@
 #include <gpukit/event.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "support/log.hpp"
@@ -12,14 +13,21 @@ namespace {
 
 constexpr Epoch forever = UINT64_MAX;
 
-// A borrowed queue gets a fence for each operation, and one query for this many of them.
+// Fences that nobody asks about are retired by one query for this many of them.
 constexpr std::size_t fences_per_query = 32;
 
 // Longer than an idle device takes to pass a fence.
 constexpr std::chrono::microseconds idle_fence_time{200};
 
 constinit std::atomic<Epoch> next_epoch{1};
-constinit std::atomic<unsigned> next_lane{0};
+constinit std::array<std::atomic<unsigned>, Timeline::lane_count> open_in_lane{};
+
+unsigned take_emptiest_lane() {
+  const auto load = [](const auto& count) { return count.load(); };
+  auto* const lane = std::ranges::min_element(open_in_lane, {}, load);
+  ++*lane;
+  return static_cast<unsigned>(lane - open_in_lane.begin());
+}
 
 void raise_to(std::atomic<Epoch>& value, Epoch epoch) {
   for (Epoch old = value.load(); old < epoch && !value.compare_exchange_weak(old, epoch);) {
@@ -34,7 +42,7 @@ Timeline::Timeline(std::shared_ptr<backend::Context> context, std::shared_ptr<Fa
       faults_(std::move(faults)),
       queue_(std::move(queue)),
       borrowed_(borrowed),
-      lane_(next_lane++ % lane_count),
+      lane_(take_emptiest_lane()),
       now_(next_epoch++),
       may_be_captured_(borrowed),
       exposed_(borrowed) {}
@@ -102,7 +110,7 @@ void Timeline::pass(Epoch epoch) {
 }
 
 bool Timeline::catch_up(Epoch epoch) {
-  epoch = std::min(epoch, last_);
+  epoch = std::min(epoch, last_.load());
   if (!passed(epoch)) fence(epoch);
   while (!passed(epoch) && !fences_.empty() && fences_.front().event->done()) {
     pass(fences_.front().epoch);
@@ -118,7 +126,7 @@ bool Timeline::poll(Epoch epoch) noexcept {
 bool Timeline::wait(Epoch epoch) {
   if (!passed(epoch)) {
     std::unique_lock lock{mutex_};
-    epoch = std::min(epoch, last_);
+    epoch = std::min(epoch, last_.load());
     if (!passed(epoch) && !watch_for_fault([&] { return fence(epoch); })) return false;
     if (!passed(epoch)) {
       const Fence awaited = *std::ranges::lower_bound(fences_, epoch, {}, &Fence::epoch);
@@ -137,7 +145,7 @@ bool Timeline::wait(Epoch epoch) {
 
 bool Timeline::precede(Epoch epoch, Timeline& later) {
   std::unique_lock lock{mutex_};
-  epoch = std::min(epoch, last_);
+  epoch = std::min(epoch, last_.load());
   if (passed(epoch) || &later == this) return true;
   if (!later.context_->reaches(*context_)) {
     lock.unlock();
@@ -201,16 +209,18 @@ void Timeline::wait_for_all(std::span<const std::shared_ptr<Timeline>> timelines
   }
 }
 
-void Timeline::fence_if_borrowed() {
-  if (!borrowed_) return;
-  // The work is queued, so a failure here is not the caller's: the fence is tried again on demand.
-  ask_quietly([&] {
-    if (fence(now()) && fences_.size() % fences_per_query == 0) {
-      const Fence& middle = fences_[fences_.size() / 2];
-      if (middle.event->done()) pass(middle.epoch);
-    }
-    return true;
-  });
+bool Timeline::fence_and_prune() {
+  if (!fence(now())) return false;
+  if (fences_.size() % fences_per_query == 0) {
+    const Fence& middle = fences_[fences_.size() / 2];
+    if (middle.event->done()) pass(middle.epoch);
+  }
+  return true;
+}
+
+// The work is queued, so a failure here is not the caller's: the fence is tried again on demand.
+void Timeline::fence_now() {
+  ask_quietly([this] { return fence_and_prune(); });
 }
 
 std::uint64_t Timeline::capture_id() {
@@ -221,36 +231,35 @@ std::uint64_t Timeline::capture_id() {
 
 void Timeline::enter_capture(const std::function<void()>& enter) {
   const std::scoped_lock lock{mutex_};
-  const bool fenced = watch_for_fault([&] { return fence(now()); });
+  const bool fenced = watch_for_fault([this] { return fence_and_prune(); });
   may_be_captured_ = true;
   enter();
   if (fenced) fenced_capture_ = ask_capture_id();
 }
 
 void Timeline::expose() {
-  const std::scoped_lock lock{mutex_};
-  exposed_ = true;
+  std::unique_lock lock{mutex_};
+  if (std::exchange(exposed_, true)) return;
   may_be_captured_ = true;
+  lock.unlock();
+  fence_now();
 }
 
 void Timeline::close() noexcept {
   // Its owner may destroy a borrowed queue as soon as this returns.
   if (borrowed_) {
-    ask_quietly([&] { return fence(now()); });
+    fence_now();
     const std::scoped_lock lock{mutex_};
     queue_.reset();
     last_ = fenced_;
+  } else {
+    last_ = now();
   }
-  closed_ = true;
+  --open_in_lane.at(lane_);
 }
 
 bool Timeline::try_finish() noexcept {
-  if (!closed()) return false;
-  const bool ended = ask_quietly([&] {
-    last_ = std::min(last_, now());
-    return catch_up(last_);
-  });
-  if (!ended) return false;
+  if (!closed() || !ask_quietly([this] { return catch_up(last_); })) return false;
   const std::scoped_lock lock{mutex_};
   fences_.clear();
   spare_events_.clear();

@@ -26,14 +26,15 @@ using Epoch = std::uint64_t;
 // It outlives its stream for as long as stamps refer to it.
 class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovable {
  public:
-  static constexpr unsigned lane_count = 8;
+  static constexpr unsigned lane_count = 16;
 
   Timeline(std::shared_ptr<backend::Context> context, std::shared_ptr<Faults> faults,
            std::unique_ptr<backend::Queue> queue, bool borrowed);
 
+  [[nodiscard]] bool borrowed() const { return borrowed_; }
   // Only until close().
   [[nodiscard]] backend::Queue& queue() const { return *queue_; }
-  // A small number that timelines created one after another do not share.
+  // A small number that few other open timelines share.
   [[nodiscard]] unsigned lane() const { return lane_; }
 
   [[nodiscard]] Epoch now() const { return now_.load(); }
@@ -59,8 +60,8 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
   static void wait_for_all(std::span<const std::shared_ptr<Timeline>> timelines,
                            const std::function<void()>& wait);
 
-  // For a borrowed queue, which its owner may start to capture at any time.
-  void fence_if_borrowed();
+  // For work that must stay waitable even if another library starts to capture the queue.
+  void fence_now();
 
   // False means that capture_id() would be 0.
   [[nodiscard]] bool may_be_captured() const { return may_be_captured_.load(); }
@@ -72,7 +73,7 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
 
   // The stream is gone, and no more work comes.
   void close() noexcept;
-  [[nodiscard]] bool closed() const { return closed_.load(); }
+  [[nodiscard]] bool closed() const { return last_.load() != UINT64_MAX; }
   // Lets go of the backend's objects, if it is closed and its work has ended.
   bool try_finish() noexcept;
 
@@ -85,6 +86,7 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
   // These need the lock.
   std::uint64_t ask_capture_id();
   bool fence(Epoch epoch);
+  bool fence_and_prune();
   bool catch_up(Epoch epoch);
   void pass(Epoch epoch);
 
@@ -102,14 +104,13 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
   const unsigned lane_;
   std::atomic<Epoch> now_;
   std::atomic<Epoch> passed_{0};
+  std::atomic<Epoch> last_{UINT64_MAX};  // the last epoch with any work, once closed
   std::atomic<bool> may_be_captured_;
-  std::atomic<bool> closed_{false};
   std::atomic<bool> warned_{false};
 
   std::mutex mutex_;
   bool exposed_;
   Epoch fenced_ = 0;
-  Epoch last_ = UINT64_MAX;           // the last epoch with any work, once closed
   std::uint64_t fenced_capture_ = 0;  // the capture that began right behind a fence
   std::deque<Fence> fences_;
   std::vector<std::shared_ptr<backend::Event>> spare_events_;

@@ -4,6 +4,42 @@
 #include "support/log.hpp"
 
 namespace gpukit::core {
+namespace {
+
+// Those of closing contexts too, whose memory is not back yet.
+struct EveryUpkeep {
+  std::mutex mutex;
+  std::vector<std::pair<const Device*, std::weak_ptr<Upkeep>>> list;
+};
+
+}  // namespace
+
+std::shared_ptr<Upkeep> Upkeep::create(const Device& device,
+                                       std::shared_ptr<backend::Context> native) {
+  auto upkeep = std::make_shared<Upkeep>(device, std::move(native));
+  auto& every = support::immortal<EveryUpkeep>();
+  const std::scoped_lock lock{every.mutex};
+  std::erase_if(every.list, [](const auto& entry) { return entry.second.expired(); });
+  every.list.emplace_back(&device, upkeep);
+  return upkeep;
+}
+
+Upkeep::Upkeep(const Device& device, std::shared_ptr<backend::Context> native)
+    : native_(std::move(native)),
+      allocator_(device, *native_, releases_, [this, &device] { trim_others(device); }) {}
+
+void Upkeep::trim_others(const Device& device) const {
+  auto& every = support::immortal<EveryUpkeep>();
+  std::unique_lock lock{every.mutex};
+  const auto list = every.list;
+  lock.unlock();
+  for (const auto& [its_device, weak] : list) {
+    const auto other = its_device == &device ? weak.lock() : nullptr;
+    if (!other || other.get() == this) continue;
+    const std::scoped_lock releasing{other->releasing_};
+    if (other->native_) support::attempt("trim another context", [&] { other->allocator_.trim(); });
+  }
+}
 
 void Upkeep::start() {
   if (awake_.exchange(true)) return;

@@ -17,8 +17,9 @@ namespace gpukit::core {
 // the queued work out, and releases everything in the right order.
 class Upkeep : public std::enable_shared_from_this<Upkeep>, support::Immovable {
  public:
-  Upkeep(const Device& device, std::shared_ptr<backend::Context> native)
-      : native_(std::move(native)), allocator_(device, *native_, releases_) {}
+  static std::shared_ptr<Upkeep> create(const Device& device,
+                                        std::shared_ptr<backend::Context> native);
+  Upkeep(const Device& device, std::shared_ptr<backend::Context> native);
 
   [[nodiscard]] const std::shared_ptr<backend::Context>& native() const { return native_; }
   Timelines& timelines() { return timelines_; }
@@ -42,6 +43,7 @@ class Upkeep : public std::enable_shared_from_this<Upkeep>, support::Immovable {
   bool wind_down();
   void release_if_idle(std::uint64_t pool_target);
   void finish();
+  void trim_others(const Device& device) const;
 
   std::shared_ptr<backend::Context> native_;
   Timelines timelines_;

@@ -8,8 +8,10 @@ const std::string root = test::variable("GPUKIT_TEST_ROOT");
 // Runs a script in `folder`, with the checkout as $ROOT, and returns what it printed.
 std::string shell(const test::TempFolder& folder, const std::string& script) {
   const auto finished =
-      test::run({"bash", "-euc", "cd \"$HERE\"; " + script},
-                {{"HERE", folder.path()}, {"ROOT", root}, {"GPUKIT_DEVICE", "cpu"}});
+      test::run({"bash", "-euc", "cd \"$HERE\"; " + script}, {{"HERE", folder.path()},
+                                                              {"ROOT", root},
+                                                              {"GPUKIT_DEVICE", "cpu"},
+                                                              {"LD_LIBRARY_PATH", std::nullopt}});
   INFO(script << '\n' << finished.out << finished.err);
   REQUIRE(finished.exit_code == 0);
   return finished.out;

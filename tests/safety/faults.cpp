@@ -146,15 +146,15 @@ TEST_CASE("debug mode catches a write past either end, and names kernel, buffer 
   const Buffer<int> x{context, 10, {memory, {}, "weights"}};
 
   stream.launch(kernels.poke, one, x, 9, 1);
-  CHECK_FAILS(stream.launch(kernels.poke, one, x, 10, 1), fault,
+  CHECK_FAILS(stream.launch(kernels.poke, one, x, 10, 1), GPUKIT_ERROR_OVERRUN,
               "poke: wrote past the end of buffer \"weights\" of 40 bytes, at byte offset 40");
-  CHECK_FAILS(stream.launch(kernels.poke, one, x.view(2, 2), -4, 1), fault, "poke",
+  CHECK_FAILS(stream.launch(kernels.poke, one, x.view(2, 2), -4, 1), GPUKIT_ERROR_OVERRUN, "poke",
               "before the start", "weights", "offset -8");
   const Graph graph =
       stream.capture([&] { debugged.stream.launch(debugged.kernels.poke, one, x, 12, 1); }, "step");
-  CHECK_FAILS(stream.launch(graph), fault, "step", "offset 48");
-  CHECK_FAILS(stream.launch(kernels.set_boxed, one, test::Box{x.address(), 0, 11}), fault,
-              "set_boxed", "offset 40");
+  CHECK_FAILS(stream.launch(graph), GPUKIT_ERROR_OVERRUN, "step", "offset 48");
+  CHECK_FAILS(stream.launch(kernels.set_boxed, one, test::Box{x.address(), 0, 11}),
+              GPUKIT_ERROR_OVERRUN, "set_boxed", "offset 40");
   // The device is unharmed, so work goes on.
   stream.launch(kernels.set, one, x, 2, 10);
   CHECK(x.read() == all(10, 2));

@@ -173,6 +173,23 @@ TEST_CASE_METHOD(Scene, "a graph keeps its buffers and module, until its last re
   CHECK(context.memory_info().used_bytes == used_before);
 }
 
+TEST_CASE_METHOD(Scene, "a graph keeps the buffers whose address was handed out") {
+  Buffer<int> before{context, n};
+  const std::uint64_t address = before.address();
+  const Graph graph = stream.capture([&] {
+    const Buffer<int> during{context, n};
+    stream.launch(kernels().set_boxed, threads(n), test::Box{address, 666, n});
+    stream.launch(kernels().set_boxed, threads(n), test::Box{during.address(), 666, n});
+    before.reset();
+  });
+  context.synchronize();
+  std::vector<Buffer<int>> later(8);
+  for (auto& buffer : later) buffer = Buffer<int>{context, all(n, 0)};
+  stream.launch(graph);
+  stream.synchronize();
+  for (const auto& buffer : later) CHECK(buffer.read() == all(n, 0));
+}
+
 TEST_CASE_METHOD(Scene, "a node takes new arguments and a new grid between replays") {
   Node node;
   const Graph graph = stream.capture([&] {

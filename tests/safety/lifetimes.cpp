@@ -1,4 +1,5 @@
 // Anything can be destroyed at any time. Each test holds a stream, so "in flight" is certain.
+#include <array>
 #include <atomic>
 #include <future>
 #include <set>
@@ -49,6 +50,7 @@ TEST_CASE("a buffer that a stream still uses is destroyed at once, and not hande
   CHECK_FALSE(gate.is_open());
   gate.open();
   CHECK(sum.read() == all(n, 6));
+  context.trim();
 }
 
 TEST_CASE("deferred memory is reusable within 100 ms of the work's end, with no further call") {
@@ -219,6 +221,7 @@ TEST_CASE("copies and fills of buffers do not wait for the stream") {
   const gpukit_memory from = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
   const gpukit_memory to = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
   CAPTURE(from, to);
+  if (from == GPUKIT_MEMORY_PINNED && to == from) return;  // the documented exception
   const Stream stream{test::context()};
   const Buffer<int> source{test::context(), n, {from}};
   const Buffer<int> destination{test::context(), n, {to}};

@@ -15,6 +15,8 @@ suites += {
   'safety': {
     'kind': 'device',
     'backends': ['cpu', 'cuda'],
+    # Streams that share one of the driver's queues would hold each other up behind a gate.
+    'env': {'CUDA_DEVICE_MAX_CONNECTIONS': '32'},
     'sources': [
       functions,
       files(

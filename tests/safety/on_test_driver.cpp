@@ -208,6 +208,27 @@ TEST_CASE("the driver is not called once exit has begun") {
   CHECK(child.exit_code == 7);
 }
 
+TEST_CASE("memory that another context caches, or that a closing one holds, is not lost") {
+  test::in_child({}, [] {
+    control().settings().memory_bytes = 64 << 20;
+    const Context context{Device::find("cuda")};
+    Context other{context.device(), GPUKIT_CONTEXT_PRIVATE};
+    for (const bool closing : {false, true}) {
+      Buffer<std::byte>(other, 48 << 20);
+      if (closing) other.reset();
+      CHECK(Buffer<std::byte>(context, 48 << 20).size() == 48 << 20);
+    }
+  });
+}
+
+TEST_CASE("waiting for a borrowed event again and again piles up no fences") {
+  const Rig rig;
+  const Event event = Stream{rig.context}.record();
+  const Event borrowed = Event::borrow(rig.context, event.native());
+  for (int i = 0; i < 1000; ++i) rig.stream.wait(borrowed);
+  CHECK(control().live()["event"] < 50);
+}
+
 TEST_CASE("a device without pools still caches, and frees when idle") {
   test::in_child({}, [] {
     control().settings().pools = false;

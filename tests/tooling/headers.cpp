@@ -56,3 +56,15 @@ TEST_CASE("a host pointer as an argument does not compile, and the message shows
   CHECK(compiler.exit_code != 0);
   CHECK_THAT(compiler.err, test::Contains("static assertion failed", "gpukit::device_pointer()"));
 }
+
+TEST_CASE("each C header compiles alone as C99") {
+  const auto script = R"(command -v "$0" >/dev/null || exit 77
+    for header in "$1"/gpukit/*.h; do
+      echo "#include <gpukit/${header##*/}>" |
+        "$0" -std=c99 -Wall -Wextra -pedantic -Wpadded -fsyntax-only -I "$1" -x c -
+    done)";
+  const char* compiler = GENERATE("gcc", "clang-19");
+  const auto finished = test::run({"sh", "-ec", script, compiler, root() + "/include"});
+  if (finished.exit_code == 77) SKIP(std::string{"needs "} + compiler);
+  CHECK(finished.out + finished.err == "");
+}

@@ -1,7 +1,12 @@
 suites += {
   'tooling': {
     'kind': 'unit',
-    'sources': files('headers.cpp', 'scripts.cpp'),
-    'env': {'GPUKIT_TEST_ROOT': meson.project_source_root(), 'GPUKIT_TEST_TOOLKIT': toolkit},
+    'sources': files('docs.cpp', 'headers.cpp', 'scripts.cpp'),
+    'depends': gpukit_lib,
+    'env': {
+      'GPUKIT_TEST_ROOT': meson.project_source_root(),
+      'GPUKIT_TEST_LIBRARY_FOLDER': meson.project_build_root() / 'capi',
+      'GPUKIT_TEST_TOOLKIT': toolkit,
+    },
   },
 }

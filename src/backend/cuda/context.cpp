@@ -1,5 +1,11 @@
 #include "backend/cuda/context.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
 #include "backend/cuda/memory.hpp"
 #include "backend/cuda/module.hpp"
 #include "backend/cuda/queue.hpp"
@@ -10,6 +16,12 @@ namespace {
 template <class Function>
 void end_context(const Function& function) noexcept {
   if (!support::process_has_ended()) support::attempt("release a context", function);
+}
+
+bool is_mapped(std::uint64_t address) {
+  const auto page = static_cast<std::uint64_t>(getpagesize());
+  unsigned char resident = 0;
+  return mincore(reinterpret_cast<void*>(address - address % page), 1, &resident) == 0;
 }
 
 CUlimit native_limit(gpukit_limit limit) {
@@ -69,7 +81,9 @@ MemoryInfo CudaContext::memory_info() {
 bool CudaContext::may_use_address(std::uint64_t address) {
   const Current scope{handle()};
   // One past the end is a valid pointer too.
-  return device_.reads_pageable() || look_up(address).known() || look_up(address - 1).known();
+  return std::ranges::any_of(std::array{address, address - 1}, [this](std::uint64_t byte) {
+    return look_up(byte).known() || (device_.reads_pageable() && is_mapped(byte));
+  });
 }
 
 std::unique_ptr<Queue> CudaContext::create_queue(std::int32_t priority) {

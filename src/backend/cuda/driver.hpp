@@ -146,6 +146,7 @@ struct Entry {
 };
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `name`
 #define GPUKIT_ENTRY(name, version) Entry<PFN_cu##name##_v##version> name{"cu" #name, version};
   GPUKIT_CUDA_FUNCTIONS(GPUKIT_ENTRY)
 #undef GPUKIT_ENTRY

@@ -226,15 +226,20 @@ CudaQueue::Capture CudaQueue::capture() const {
   const Current scope{context_};
   Capture capture;
   const CUgraphEdgeData* edges = nullptr;
-  cu().StreamGetCaptureInfo(stream_, &capture.status, &capture.id, &capture.graph,
-                            &capture.last_nodes, &edges, &capture.last_node_count);
+  const CUresult result =
+      cu().StreamGetCaptureInfo.result(stream_, &capture.status, &capture.id, &capture.graph,
+                                       &capture.last_nodes, &edges, &capture.last_node_count);
+  // The legacy stream is unusable while any stream that synchronises with it is captured.
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return {CU_STREAM_CAPTURE_STATUS_INVALIDATED};
+  cu().StreamGetCaptureInfo.check(result);
   return capture;
 }
 
 CudaQueue::Capture CudaQueue::active_capture() const {
   const Capture now = capture();
   if (now.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-    fail(GPUKIT_ERROR_INVALID_STATE, "an earlier error has spoilt the stream's capture; end it");
+    fail(GPUKIT_ERROR_INVALID_STATE,
+         "a capture that is spoilt, or on another stream, keeps work off this stream; end it");
   }
   return now;
 }

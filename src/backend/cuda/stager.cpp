@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 
 #include "backend/cuda/memory.hpp"
@@ -12,20 +11,16 @@
 namespace gpukit::backend::cuda {
 namespace {
 
-std::uint64_t knob(const char* n, std::uint64_t d) {
-  const char* v = std::getenv(n);
-  return v ? std::strtoull(v, nullptr, 10) : d;
-}  // TUNE
 // A context pins at most 32 MiB, so a device's four stagers pin at most 128 MiB.
-const std::uint64_t slot_bytes = knob("K_SLOT", 1ULL << 20);
+constexpr std::uint64_t slot_bytes = 1ULL << 20;
 constexpr std::uint64_t most_threads = 16;
 constexpr int most_stagers = 4;
 
 // More threads than this gain nothing: the bus is full.
-const std::uint64_t default_threads = knob("K_THREADS", 12);
+constexpr std::uint64_t default_threads = 12;
 // Below this, waking the threads costs more than they save.
-const std::uint64_t smallest_copy = knob("K_MIN", 2ULL << 20);
-const std::uint64_t smallest_chunk = knob("K_CHUNK", 256ULL << 10);
+constexpr std::uint64_t smallest_copy = 2ULL << 20;
+constexpr std::uint64_t smallest_chunk = 256ULL << 10;
 
 // Hands a copy out in pieces, to whichever thread is ready for one.
 class Chunks {
