@@ -106,16 +106,6 @@ fetch_cuda() {
   rm -rf .deps/wheels
 }
 
-# Debian's NumPy is too old for DLPack 1.
-find_or_fetch_numpy() {
-  local python probe='import numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0"'
-  for python in python3 "$PWD/.deps/python/bin/python"; do
-    if "$python" -c "$probe" 2>/dev/null; then export GPUKIT_TEST_PYTHON=$python && return; fi
-  done
-  say "installing into .deps/python: numpy"
-  pip_install 'numpy>=2.2' && export GPUKIT_TEST_PYTHON=$python
-}
-
 # Sets `toolkit`, and lets programs find it if it is one that they would not look for.
 find_or_fetch_cuda() {
   scripts/find-cuda >/dev/null || fetch_cuda

@@ -53,11 +53,10 @@ std::exception_ptr Faults::explain(const std::exception_ptr& failure) {
 
 ReportedFault Faults::describe(const support::Error& error) const {
   const bool lasts = device_.info().fault_needs_restart;
-  const ReportedFault fault{
-      format("{} on {}; {}; {}", error.what(), device_.label(), describe_suspects(),
-             lasts ? "the process must restart to use this device again"
-                   : "destroy this context and its objects, and create another"),
-      error.native_code()};
+  ReportedFault fault{format("{} on {}; {}; {}", error.what(), device_.label(), describe_suspects(),
+                             lasts ? "the process must restart to use this device again"
+                                   : "destroy this context and its objects, and create another"),
+                      error.native_code()};
   if (!lasts) return fault;
   auto& lasting = support::immortal<LastingFaults>();
   const std::scoped_lock lock{lasting.mutex};

@@ -1,11 +1,10 @@
 // From what a user types to one device.
-#include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <optional>
 #include <vector>
 
 #include "core/device.hpp"
+#include "core/device_names.hpp"
 #include "support/environment.hpp"
 #include "support/error.hpp"
 
@@ -20,14 +19,6 @@ std::string lower_case(std::string_view text) {
   std::string lower{text};
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return lower;
-}
-
-std::optional<std::uint32_t> parse_number(std::string_view text, int base) {
-  std::uint32_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base);
-  if (error != std::errc{} || stop != end) return std::nullopt;
-  return number;
 }
 
 std::string describe(std::span<Device* const> devices) {
@@ -51,37 +42,6 @@ Device* find_by_index(std::string_view query) {
     fail(GPUKIT_ERROR_NOT_FOUND, "no device \"{}\"; there is: {}", query, describe(devices));
   }
   return nullptr;
-}
-
-// "[domain:]bus:device[.function]" in any width, as the end of a device's "0000:3b:00.0".
-std::optional<std::string> parse_pci_address(std::string_view text) {
-  const auto dot = text.find('.');
-  const auto function = dot == std::string_view::npos ? 0 : parse_number(text.substr(dot + 1), 16);
-  text = text.substr(0, dot);
-  std::vector<std::optional<std::uint32_t>> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const auto end = std::min(text.find(':', start), text.size());
-    parts.push_back(parse_number(text.substr(start, end - start), 16));
-    start = end + 1;
-  }
-  if (!function || parts.size() < 2 || parts.size() > 3) return std::nullopt;
-  std::string address = parts.size() == 2 ? ":" : "";
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const auto& part = parts[i];
-    if (!part) return std::nullopt;
-    const int digits = i + 3 == parts.size() ? 4 : 2;
-    address += format("{:0{}x}{}", *part, digits, i + 1 == parts.size() ? '.' : ':');
-  }
-  return address + format("{:x}", *function);
-}
-
-// A whole UUID, or the start of one after the prefix that nvidia-smi prints.
-std::optional<std::string> parse_uuid(std::string_view text) {
-  const bool prefixed = text.starts_with("gpu-") || text.starts_with("mig-");
-  if (prefixed) text.remove_prefix(4);
-  const bool hex = text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
-  if (!hex || text.empty() || (!prefixed && text.size() != 36)) return std::nullopt;
-  return std::string{text};
 }
 
 // The first platform with a match wins, so that the later ones are not even loaded.

@@ -10,6 +10,7 @@ sources += files(
   'copy.cpp',
   'counters.cpp',
   'device.cpp',
+  'device_names.cpp',
   'event.cpp',
   'faults.cpp',
   'find_device.cpp',

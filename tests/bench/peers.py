@@ -124,8 +124,12 @@ class Gpukit:
         def read() -> None:
             self.copy(lib.gpukit_buffer_read, self.big, self.back)
 
+        def upload_and_wait() -> None:
+            upload()
+            self.settle()
+
         compare("Create and destroy 1 MiB", peer, self.allocate, allocate, self.settle, BATCH)
-        compare("Upload 256 MiB", peer, write, lambda: (upload(), self.settle()), self.settle, 1)
+        compare("Upload 256 MiB", peer, write, upload_and_wait, self.settle, 1)
         for side in (read, download):
             self.back[:] = 0
             side()

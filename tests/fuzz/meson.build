@@ -16,7 +16,10 @@ if get_option('fuzzers')
     'parsers',
     'targets.cpp',
     parser_sources,
+    '../../src/backend/cpu/compiler/object.cpp',
+    '../../src/backend/cpu/compiler/translate.cpp',
     '../../src/backend/cuda/compiler/target.cpp',
+    '../../src/core/device_names.cpp',
     '../../src/support/environment.cpp',
     '../../src/support/error.cpp',
     '../../src/support/files.cpp',
@@ -28,7 +31,19 @@ if get_option('fuzzers')
     cpp_args: [checks, '-O1', '-gline-tables-only', '-D_GLIBCXX_ASSERTIONS'],
   )
   fuzzers = []
-  foreach name : ['cubin', 'entry', 'fatbin', 'includes', 'names', 'ptx', 'target', 'text']
+  foreach name : [
+    'cubin',
+    'device',
+    'entry',
+    'fatbin',
+    'includes',
+    'names',
+    'object',
+    'ptx',
+    'target',
+    'text',
+    'translation',
+  ]
     fuzzers += executable(
       'fuzz_' + name,
       'fuzzer.cpp',

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "backend/cpu/compiler/object.hpp"
+#include "backend/cpu/compiler/translate.hpp"
 #include "backend/cuda/compiler/target.hpp"
 #include "compile/entry.hpp"
 #include "compile/includes.hpp"
 #include "compile/inspect.hpp"
 #include "compile/names.hpp"
 #include "compile/text.hpp"
+#include "core/device_names.hpp"
 #include "support/error.hpp"
 
 namespace fuzz {
@@ -119,12 +122,37 @@ bool target(const std::string& input) {
          });
 }
 
+bool object(const std::string& input) {
+  return accepts(GPUKIT_ERROR_INVALID_IMAGE, [&] {
+    const gpukit::backend::cpu::Object parsed{input};
+    for (const auto& symbol : parsed.symbols()) {
+      expect(parsed.reachable_from(symbol).size() <= parsed.symbols().size(), "no new symbols");
+      (void)parsed.pointee(symbol, 0);
+    }
+  });
+}
+
+bool translation(const std::string& input) {
+  return accepts(GPUKIT_ERROR_UNSUPPORTED, [&] { gpukit::backend::cpu::translate(input); });
+}
+
+bool device(const std::string& input) {
+  const auto address = gpukit::core::parse_pci_address(input);
+  if (address && !address->starts_with(':')) {
+    expect(gpukit::core::parse_pci_address(*address) == address, "an address stays as it is");
+  }
+  return address || gpukit::core::parse_uuid(input);
+}
+
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{
-      {"cubin", image}, {"fatbin", image},      {"ptx", image},   {"names", names},
-      {"text", text},   {"includes", includes}, {"entry", entry}, {"target", target}};
+  static const std::map<std::string, Target> all{{"cubin", image},   {"fatbin", image},
+                                                 {"ptx", image},     {"names", names},
+                                                 {"text", text},     {"includes", includes},
+                                                 {"entry", entry},   {"target", target},
+                                                 {"object", object}, {"translation", translation},
+                                                 {"device", device}};
   return all;
 }
 

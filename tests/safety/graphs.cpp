@@ -158,8 +158,8 @@ TEST_CASE_METHOD(Scene, "a graph keeps its buffers and module, until its last re
   }
   context.trim();
   const auto trample = [&] {
-    std::vector<Buffer<int>> buffers;
-    for (int i = 0; i < 8; ++i) buffers.emplace_back(context, all(n, -1));
+    std::vector<Buffer<int>> buffers(8);
+    for (auto& buffer : buffers) buffer = Buffer<int>{context, all(n, -1)};
   };
   trample();
   const test::Gate gate{stream};

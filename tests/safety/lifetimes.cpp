@@ -330,7 +330,7 @@ TEST_CASE("a destroy that races a use gives a result or a status") {
     const std::jthread destroyer{[&] {
       started.wait(false);
       round % 2 == 0 ? source.reset() : add.reset();
-      Buffer<int>(context, all(1, 1000));  // would land on the memory, if that were free
+      (void)Buffer<int>(context, all(1, 1000));  // would land on the memory, if that were free
     }};
     gpukit_status status = GPUKIT_OK;
     for (int i = 0; i < 200 && status == GPUKIT_OK; ++i) {

@@ -91,12 +91,12 @@ TEST_CASE("idle memory falls to its limit within seconds, while a loop keeps wha
   if (!test::is_cuda()) context.set_limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES, 2 * mebibyte);
   const std::uint64_t limit = context.limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES);
   const auto reserved = [&] { return context.memory_info().reserved_bytes; };
-  Memory(context, 2 * size);
-  Memory::pinned(context, limit + mebibyte);
+  (void)Memory(context, 2 * size);
+  (void)Memory::pinned(context, limit + mebibyte);
 
   std::uint64_t least = UINT64_MAX;
   const auto only_the_loop_is_kept = [&] {
-    Memory(context, size);
+    (void)Memory(context, size);
     least = std::min(least, reserved());
     return reserved() <= size + limit && context.memory_info().pinned_reserved_bytes <= limit;
   };

@@ -161,8 +161,8 @@ TEST_CASE("a launch makes two driver calls, and a warm buffer none") {
   const Rig rig;
   const Buffer<int> x{rig.context, n};
   const ContextScope current{rig.context};
-  Buffer<int>(rig.context, n);
-  Buffer<int>::pinned(rig.context, n);
+  (void)Buffer<int>(rig.context, n);
+  (void)Buffer<int>::pinned(rig.context, n);
   // The library's own threads are then asleep.
   REQUIRE(test::eventually([] {
     control().start_log();
@@ -214,7 +214,7 @@ TEST_CASE("memory that another context caches, or that a closing one holds, is n
     const Context context{Device::find("cuda")};
     Context other{context.device(), GPUKIT_CONTEXT_PRIVATE};
     for (const bool closing : {false, true}) {
-      Buffer<std::byte>(other, 48 << 20);
+      (void)Buffer<std::byte>(other, 48 << 20);
       if (closing) other.reset();
       CHECK(Buffer<std::byte>(context, 48 << 20).size() == 48 << 20);
     }
@@ -274,7 +274,7 @@ TEST_CASE("another library's graph keeps what it captured alive") {
   CHECK_FAILS(x.read(), GPUKIT_ERROR_INVALID_STATE, "capture");
   x.reset();
   bystander.reset();
-  Buffer<int>(rig.context, 3 * n);
+  (void)Buffer<int>(rig.context, 3 * n);
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
   CUgraph graph = nullptr;
   REQUIRE(control().cu<PFN_cuStreamEndCapture_v10000>("cuStreamEndCapture")(native, &graph) ==

@@ -19,7 +19,7 @@ std::string first_line() {
 
 template <class T>
 void append(std::string& bytes, const std::vector<T>& table) {
-  const auto* const start = static_cast<const char*>(static_cast<const void*>(table.data()));
+  const auto* const start = reinterpret_cast<const char*>(table.data());
   bytes.append(start, start + table.size() * sizeof(T));
 }
 

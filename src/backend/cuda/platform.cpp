@@ -27,6 +27,7 @@ class CudaPlatform final : public Platform {
     open_driver().DeviceGetCount(&count);
     if (count == 0) throw support::Error{GPUKIT_ERROR_NOT_FOUND, why_no_device()};
     std::vector<Device*> found;
+    found.reserve(static_cast<std::size_t>(count));
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       found.push_back(devices_.emplace_back(std::make_unique<CudaDevice>(ordinal)).get());
     }

@@ -2,6 +2,16 @@
 
 namespace gpukit::backend::cpu {
 
+namespace {
+
+template <class T>
+const T& entry_at(const std::vector<T>& table, std::uint64_t index, const compile::Bytes& file) {
+  if (index >= table.size()) file.damaged("it refers to entry {} of {}", index, table.size());
+  return table[index];
+}
+
+}  // namespace
+
 Object::Object(std::string_view bytes) : bytes_(bytes, "host compiler's output") {
   const auto header = bytes_.get<Elf64_Ehdr>(0, "the header");
   if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shnum == 0) {
@@ -36,11 +46,11 @@ void Object::read_symbols(std::uint32_t section) {
 
 void Object::read_references(std::uint32_t section) {
   const std::uint32_t from = sections_[section].sh_info;
-  if ((sections_.at(from).sh_flags & SHF_ALLOC) == 0) return;
+  if ((entry_at(sections_, from, bytes_).sh_flags & SHF_ALLOC) == 0) return;
   const auto table = contents(section);
   for (std::uint64_t offset = 0; offset < table.size(); offset += sizeof(Elf64_Rela)) {
     const auto relocation = table.get<Elf64_Rela>(offset, "a relocation");
-    const Symbol* to = &symbols_.at(ELF64_R_SYM(relocation.r_info));
+    const Symbol* to = &entry_at(symbols_, ELF64_R_SYM(relocation.r_info), bytes_);
     // A local symbol is referred to through its section.
     if (to->type == STT_SECTION && by_section_.contains(to->section)) to = by_section_[to->section];
     references_.emplace(std::pair{from, relocation.r_offset}, to);
@@ -77,7 +87,7 @@ std::set<const Object::Symbol*> Object::reachable_from(const Symbol& start) cons
 }
 
 compile::Bytes Object::contents(std::uint32_t section) const {
-  const auto& header = sections_.at(section);
+  const auto header = entry_at(sections_, section, bytes_);
   return bytes_.part(header.sh_offset, header.sh_size, "a section");
 }
 
