@@ -44,7 +44,8 @@ enum gpukit_feature_value {
   GPUKIT_FEATURE_CURRENT_CONTEXT = 17,    /**< Push, pop, and the thread's current device. */
   GPUKIT_FEATURE_KERNEL_LIMITS = 18,      /**< The stack, heap and printf limits. */
   GPUKIT_FEATURE_NATIVE_HANDLES = 19,     /**< Giving out and borrowing the driver's objects. */
-  GPUKIT_FEATURE_NATIVE_ATTRIBUTES = 20   /**< The driver's device, kernel, launch attributes. */
+  GPUKIT_FEATURE_NATIVE_ATTRIBUTES = 20,  /**< The driver's device, kernel, launch attributes. */
+  GPUKIT_FEATURE_PINNED_ARGUMENTS = 21    /**< Kernels take pinned buffers, not only copies. */
 };
 
 /** The fixed facts of a device. Its text lives as long as the process. */

@@ -126,12 +126,16 @@ class Device {
 
 }  // namespace gpukit
 
+namespace std {
+
 /** Lets devices be keys. */
 template <>
-struct std::hash<gpukit::Device> {
+struct hash<gpukit::Device> {
   std::size_t operator()(gpukit::Device device) const noexcept {
     return std::hash<gpukit_device>{}(device.handle());
   }
 };
+
+}  // namespace std
 
 #endif

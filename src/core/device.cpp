@@ -36,6 +36,7 @@ constexpr std::array feature_names{
     "the stack, heap and printf limits",
     "native handles",
     "native attributes",
+    "pinned buffers as kernel arguments",
 };
 
 struct Listing {

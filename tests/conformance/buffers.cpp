@@ -41,7 +41,7 @@ TEST_CASE("every kind of buffer holds what kernels and copies put there") {
   CHECK(values.info().memory == kind);
   CHECK(values.context().device() == test::device());
   if (test::supports(GPUKIT_FEATURE_ADDRESSES)) CHECK(values.untracked_address() % 256 == 0);
-  if (kind == GPUKIT_MEMORY_PINNED && !test::supports(GPUKIT_FEATURE_ADDRESSES)) {
+  if (kind == GPUKIT_MEMORY_PINNED && !test::supports(GPUKIT_FEATURE_PINNED_ARGUMENTS)) {
     CHECK_FAILS(add(values, 7), GPUKIT_ERROR_UNSUPPORTED, "argument 1 of 3", "pinned");
     values.write(sequence(1000, 7));
   } else {

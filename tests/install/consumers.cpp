@@ -66,3 +66,27 @@ TEST_CASE("CMake finds the moved prefix") {
     cmake --build cmake >&2
     cmake/first)") == "8\n");
 }
+
+TEST_CASE("it builds as a Meson subproject from a git URL, and its archive has the same files") {
+  if (test::run({"env", "git", "-C", root, "rev-parse", "HEAD"}).exit_code != 0) {
+    SKIP("the sources are not a git checkout");
+  }
+  const test::TempFolder folder;
+  folder.write("meson.build", R"(project('first', 'c')
+    executable('first', 'first.c', dependencies: dependency('gpukit')))");
+  folder.write("subprojects/gpukit.wrap",
+               "[wrap-git]\nurl = file://" + root +
+                   "\nrevision = head\ndepth = 1\n[provide]\ndependency_names = gpukit\n");
+  CHECK(shell(folder, R"sh(
+    cp "$ROOT/examples/first.c" .
+    toolkit=$GPUKIT_TEST_TOOLKIT
+    meson setup build --force-fallback-for=gpukit -Dgpukit:toolkit="$toolkit" -Dbuildtype=plain \
+      -Dunity=on -Dunity_size=16 >&2
+    ninja -C build first >&2
+    build/first
+
+    meson setup dist subprojects/gpukit -Dtoolkit="$toolkit" -Dtests=false >&2
+    meson dist -C dist --no-tests --formats gztar >&2
+    tar -xf dist/meson-dist/*.tar.gz
+    diff -r -x .git -x '.meson*' gpukit-*/ subprojects/gpukit)sh") == "8\n");
+}

@@ -134,7 +134,6 @@ std::pair<gpukit_status, bool> call_with(gpukit_status (*function)(Parameters...
 
 void check_refusal(std::string_view name, std::size_t index, const char* how, bool is_null,
                    std::pair<gpukit_status, bool> outcome) {
-  if (is_null && name.ends_with("_dlpack") && index == 2) return;  // the stream is optional
   INFO(name << ": parameter " << index << " is " << how << ": " << gpukit_last_error_message());
   CHECK(outcome.first == (is_null && name.ends_with("_destroy") ? GPUKIT_OK : invalid_handle));
   CHECK_FALSE(outcome.second);
@@ -151,6 +150,7 @@ void try_parameter(std::string_view name, gpukit_status (*function)(Parameters..
   using T = std::tuple_element_t<index, std::tuple<Parameters...>>;
   if constexpr (handle<T>) {
     for (const auto& [how, bad] : bad_handles<T>(world)) {
+      if (bad == nullptr && name.ends_with("_dlpack") && index == 2) continue;  // optional
       check_refusal(name, index, how, bad == nullptr, call_with<index>(function, world, bad));
     }
   } else if constexpr (data_pointer<T> && !std::is_const_v<std::remove_pointer_t<T>> &&

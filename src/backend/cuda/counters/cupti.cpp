@@ -1,5 +1,7 @@
 #include "backend/cuda/counters/cupti.hpp"
 
+#include <dlfcn.h>
+
 #include <cupti_version.h>
 
 #include <vector>
@@ -28,6 +30,13 @@ support::SharedLibrary open_cupti() {
     const support::SharedLibrary metrics{beside};
   } catch (const support::Error& error) {
     support::inform("CUPTI must find libnvperf_host.so by itself: {}", error.what());
+    return library;
+  }
+  // It opens that library again with RTLD_DEEPBIND, at which a sanitizer ends the process.
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr ||
+      dlsym(RTLD_DEFAULT, "__tsan_init") != nullptr) {
+    support::fail(GPUKIT_ERROR_UNAVAILABLE,
+                  "CUPTI cannot run in a program built with ASan or TSan; count in a plain build");
   }
   return library;
 }
