@@ -6,6 +6,7 @@
 // races it leaves the object until the use is over.
 #pragma once
 
+#include <gpukit/arg.h>
 #include <gpukit/counters.h>
 #include <gpukit/types.h>
 
@@ -13,6 +14,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "capi/thread_state.hpp"
@@ -127,7 +129,7 @@ bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* objec
 // The handles that one call uses. Their objects live until it is destroyed.
 class Pins : support::Immovable {
  public:
-  Pins() : thread_(this_thread()), first_(thread_.pin_count) {}
+  Pins() : thread_(this_thread()), first_(thread_.pin_count), next_(first_) {}
   ~Pins() {
     for (std::size_t i = thread_.pin_count; i > first_; --i) {
       thread_.pins[i - 1].store(0, std::memory_order_release);
@@ -136,6 +138,24 @@ class Pins : support::Immovable {
   }
 
   [[nodiscard]] ThreadState& thread() const { return thread_; }
+
+  // Each pin costs a memory fence. A call that is about to look up these handles, and then the
+  // buffers among `args`, in just that order, can pay for one instead.
+  void announce(const void* first, const void* second, std::span<const gpukit_arg> args) {
+    std::size_t count = thread_.pin_count;
+    if (args.size() > most_announced || count + args.size() + 2 >= thread_.pins.size()) return;
+    const auto add = [&](const void* handle) {
+      thread_.pins[count++].store(reinterpret_cast<std::uintptr_t>(handle),
+                                  std::memory_order_release);
+    };
+    add(first);
+    add(second);
+    for (const gpukit_arg& arg : args) {
+      if (arg.kind == GPUKIT_ARG_BUFFER) add(arg.pointer);
+    }
+    thread_.pin_count = count;
+    publish();
+  }
 
   template <class Handle>
   ObjectOf<Handle>& operator[](Handle handle) {
@@ -155,6 +175,17 @@ class Pins : support::Immovable {
   }
 
  private:
+  static constexpr std::size_t most_announced = 24;
+
+  static void publish() {
+#ifdef __SANITIZE_THREAD__  // which supports no fences
+    static std::atomic<int> stand_in;
+    ++stand_in;
+#else
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+  }
+
   template <class Handle>
   static ObjectOf<Handle>* cast(const void* object) {
     return static_cast<ObjectOf<Handle>*>(const_cast<void*>(object));  // NOLINT(*-const-cast)
@@ -166,10 +197,14 @@ class Pins : support::Immovable {
     if (table::kind_of(handle) != kind || slot == nullptr) [[unlikely]]
       refuse(handle, kind);
     const std::size_t place = thread_.pin_count;
-    thread_.pins[place].store(handle);
-    if (place + 1 == thread_.pins.size()) [[unlikely]]
-      return hold_instead(*slot, handle);
-    thread_.pin_count = place + 1;
+    if (next_ < place && thread_.pins[next_].load(std::memory_order_relaxed) == handle) {
+      ++next_;
+    } else {
+      thread_.pins[place].store(handle);
+      if (place + 1 == thread_.pins.size()) [[unlikely]]
+        return hold_instead(*slot, handle);
+      thread_.pin_count = place + 1;
+    }
     if (slot->handle.load() != handle) [[unlikely]]
       refuse(handle, kind);
     return slot->object;
@@ -181,6 +216,7 @@ class Pins : support::Immovable {
 
   ThreadState& thread_;
   std::size_t first_;
+  std::size_t next_;  // the pin that the next look-up may find in place
   std::vector<std::shared_ptr<const void>> held_;
 };
 

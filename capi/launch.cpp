@@ -49,6 +49,7 @@ gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
                             const gpukit_launch_config* config, const gpukit_arg* args,
                             uint64_t arg_count) {
   return call([&](Pins& pins) {
+    if (args != nullptr) pins.announce(stream, kernel, {args, arg_count});
     core::Stream& on = pins[stream];
     core::Kernel& found = pins[kernel];
     const PinnedArguments arguments{pins, found, args, arg_count};

@@ -9,7 +9,7 @@ thread_local long heap_allocations = 0;
 }
 
 // NOLINTBEGIN(*-no-malloc): this is the allocator
-void* operator new(std::size_t size) {
+[[gnu::noinline]] void* operator new(std::size_t size) {
   ++heap_allocations;
   void* memory = std::malloc(size);
   if (memory == nullptr) throw std::bad_alloc{};
