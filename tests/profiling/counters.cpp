@@ -1,5 +1,6 @@
 // Counters with the real CUPTI: its lists of metrics anywhere, and its values on a GPU.
 #include <glob.h>
+#include <algorithm>
 
 #include <sstream>
 

@@ -5,7 +5,9 @@
 #include <cupti_target.h>
 #include <cupti_version.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstring>
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
