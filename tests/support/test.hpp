@@ -13,6 +13,7 @@ using Catch::Approx;
 #include <catch2/catch.hpp>
 #endif
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <string>
