@@ -88,6 +88,7 @@ TEST_CASE("callbacks behind a faulting kernel run once each, in order, with the 
   test::in_child({}, [] {
     const Stream stream{test::context()};
     const Event event{test::context()};
+    const Kernel& insist = test::kernels().insist;  // loading it would wait at the gate
     std::mutex mutex;
     std::vector<std::string> calls;
     const auto note = [&](const std::string& name) {
@@ -100,7 +101,7 @@ TEST_CASE("callbacks behind a faulting kernel run once each, in order, with the 
     };
     {
       const test::Gate gate{stream};
-      stream.launch(test::kernels().insist, one, 0);
+      stream.launch(insist, one, 0);
       stream.record(event);
       stream.add_callback(note("first"));
       stream.add_callback(note("second"));
