@@ -36,7 +36,7 @@ void use_memory(const Context& context, const Stream& stream, const Kernel& add)
   const auto ordered = Buffer<int>::on_stream(context, n, stream);
   stream.copy(ordered, Buffer<int>::registered(context, host));
   stream.fill(ordered.as<std::int64_t>(), 1);
-  static const std::vector<int> large = test::sequence(1 << 19);
+  static const std::vector<int> large = test::sequence(1 << 20);
   if (Buffer<int>(context, large).read() != large)
     throw std::logic_error("a large copy went wrong");
 }

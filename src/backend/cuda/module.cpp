@@ -138,7 +138,8 @@ CudaFunction::CudaFunction(const CudaContext& context, CUfunction handle,
   const std::uint32_t most = context.device().info().max_shared_bytes;
   info_.max_dynamic_shared_bytes = most - std::min(most, info_.static_shared_bytes);
   allowed_shared_bytes_ = number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-  info_.parameters = listed && !cu().FuncGetParamInfo ? known.parameters : read_parameters(known);
+  info_.parameters =
+      listed && !cu().FuncGetParamInfo ? known.parameters : read_parameters(known, listed);
 }
 
 std::uint32_t CudaFunction::number(CUfunction_attribute attribute) const {
@@ -147,10 +148,12 @@ std::uint32_t CudaFunction::number(CUfunction_attribute attribute) const {
   return static_cast<std::uint32_t>(value);
 }
 
-// The driver's count and sizes are the truth. Types are added where the image agrees with them.
-std::vector<compile::Parameter> CudaFunction::read_parameters(const compile::Kernel& known) const {
+// The driver's sizes are the truth, and types are added where the image agrees with them. It tells
+// the count only by an error, which compute-sanitizer reports, so the image's count is preferred.
+std::vector<compile::Parameter> CudaFunction::read_parameters(const compile::Kernel& known,
+                                                              bool listed) const {
   std::vector<compile::Parameter> parameters;
-  while (true) {
+  while (!listed || parameters.size() < known.parameters.size()) {
     std::size_t offset = 0;
     std::size_t size = 0;
     const CUresult result =

@@ -35,7 +35,8 @@ class CudaFunction final : public Function {
 
  private:
   [[nodiscard]] std::uint32_t number(CUfunction_attribute attribute) const;
-  [[nodiscard]] std::vector<compile::Parameter> read_parameters(const compile::Kernel& known) const;
+  [[nodiscard]] std::vector<compile::Parameter> read_parameters(const compile::Kernel& known,
+                                                                bool listed) const;
   void allow_most_shared();
 
   CUcontext context_;

@@ -19,10 +19,10 @@ constexpr int most_stagers = 4;
 // More threads than this gain nothing: the bus is full.
 constexpr std::uint64_t default_threads = 12;
 // Below this, waking the threads costs more than they save.
-constexpr std::uint64_t smallest_copy = 2ULL << 20;
-constexpr std::uint64_t smallest_chunk = 256ULL << 10;
+constexpr std::uint64_t smallest_copy = 4ULL << 20;
 
-// Hands a copy out in pieces, to whichever thread is ready for one.
+// Hands a copy out in whole slots, to whichever thread is ready for one. Smaller pieces would be
+// slower, since each costs the stream about as long as a slot takes on the bus.
 class Chunks {
  public:
   struct Chunk {
@@ -30,21 +30,19 @@ class Chunks {
     std::uint64_t size = 0;  // 0 once there are no more
   };
 
-  Chunks(std::uint64_t total, std::uint64_t lanes)
-      : total_(total),
-        step_(
-            std::clamp((total / (4 * lanes)) & ~std::uint64_t{4095}, smallest_chunk, slot_bytes)) {}
+  explicit Chunks(std::uint64_t total) : total_(total) {}
+
+  [[nodiscard]] bool any_left() const { return next_.load(std::memory_order_relaxed) < total_; }
 
   Chunk next() {
-    const std::uint64_t offset = next_.fetch_add(step_, std::memory_order_relaxed);
+    const std::uint64_t offset = next_.fetch_add(slot_bytes, std::memory_order_relaxed);
     if (offset >= total_) return {};
     support::require_running();
-    return {offset, std::min(step_, total_ - offset)};
+    return {offset, std::min(slot_bytes, total_ - offset)};
   }
 
  private:
   std::uint64_t total_;
-  std::uint64_t step_;
   std::atomic<std::uint64_t> next_{0};
 };
 
@@ -76,6 +74,7 @@ class Stager::Lane : support::Immovable {
       if (turn >= 2) cu().EventSynchronize(event(turn));
       std::memcpy(slot(turn), job.host + chunk.offset, chunk.size);
       cu().MemcpyAsync(job.device + chunk.offset, address_of(slot(turn)), chunk.size, job.stream);
+      if (!chunks.any_left()) return;
       cu().EventRecord(event(turn), job.stream);
     }
   }
@@ -147,7 +146,7 @@ bool Stager::prepare_lanes(std::size_t count) {
 
 bool Stager::copy(const Job& job) {
   if (job.size < smallest_copy) return false;
-  const std::size_t count = std::min(threads(), job.size / (2 * smallest_chunk));
+  const std::size_t count = std::min(threads(), job.size / slot_bytes);
   if (count == 0) return false;
 
   const Relaxed scope{context_};
@@ -156,7 +155,7 @@ bool Stager::copy(const Job& job) {
   const std::scoped_lock lock{mutex_};
   if (!prepare_lanes(count)) return false;
 
-  Chunks chunks{job.size, count};
+  Chunks chunks{job.size};
   try {
     support::immortal<support::Crew>().run(count, [&](std::size_t lane) {
       const Relaxed own_scope{context_};
