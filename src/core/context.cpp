@@ -154,12 +154,12 @@ std::unique_ptr<backend::Queue> Context::take_spare_queue() {
   return queue;
 }
 
-void Context::run_now(const std::function<void(backend::Queue&)>& enqueue) {
+void Context::run_now(const std::function<void(backend::Queue&)>& enqueue, bool waits_itself) {
   faults_->guard([&] {
     auto queue = take_spare_queue();
     try {
       enqueue(*queue);
-      queue->synchronize();
+      if (!waits_itself) queue->synchronize();
     } catch (...) {
       // Part of the work may be queued, and nothing tracks it.
       support::attempt("wait for a failed copy", [&] { queue->synchronize(); });

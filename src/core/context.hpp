@@ -48,7 +48,7 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   void release_after(std::shared_ptr<void> object, Stamps last_uses, bool blocks) const;
 
   // Runs work on a queue of its own, and waits for it.
-  void run_now(const std::function<void(backend::Queue&)>& enqueue);
+  void run_now(const std::function<void(backend::Queue&)>& enqueue, bool waits_itself = false);
 
   // Refuses to mix `thing` of `other` with `user` of this context.
   void require_same(const Context& other, std::string_view thing, std::string_view user) const {

@@ -198,7 +198,7 @@ void copy_now(const Transfer& transfer) {
   if (from != nullptr && !context.native().reaches(from->context().native())) {
     copy_through_host(context, from->context(), copy);
   } else {
-    context.run_now([&](backend::Queue& queue) { queue.copy(copy); });
+    context.run_now([&](backend::Queue& queue) { queue.copy(copy); }, to == nullptr);
   }
 }
 

@@ -73,8 +73,9 @@ TEST_CASE_METHOD(TraceFolder, "a trace has kernels, copies, compiles and ranges,
   start_trace(path);
   {
     const Range range{"caf\xc3\xa9\t\xc3"};
-    (void)Module::compile(test::context(),
-                          "#include <gpukit/portable.h>\nGPUKIT_KERNEL void nothing() {}");
+    (void)Module::compile(
+        test::context(),
+        "#include <gpukit/portable.h>\nGPUKIT_KERNEL void one(GPUKIT_GLOBAL int* x) { *x = 1; }");
     adder.values.write(test::sequence(256));
     adder();
     adder.stream.synchronize();
