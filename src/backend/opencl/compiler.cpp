@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include <cstdlib>
+
 #include "backend/opencl/program.hpp"
 #include "compile/includes.hpp"
 #include "compile/lexer.hpp"
@@ -63,6 +65,20 @@ void replace_all(std::string& text, const std::string& old, const std::string& w
   }
 }
 
+// NVIDIA's compiler ignores #line: it calls the text "<kernel>", and counts the prefix's lines too.
+void restore_lines(std::string& log, const std::string& name, std::ptrdiff_t prefix_lines) {
+  constexpr std::string_view mark = "<kernel>:";
+  for (std::size_t at = 0; (at = log.find(mark, at)) != std::string::npos; ++at) {
+    const char* const start = &log[at];
+    char* end = nullptr;
+    const long line = std::strtol(start + mark.size(), &end, 10) - prefix_lines;
+    if (line < 1) continue;
+    const std::string place = support::format("{}:{}", name, line);
+    log.replace(at, static_cast<std::size_t>(end - start), place);
+    at += place.size() - 1;
+  }
+}
+
 std::string binary_of(const ProgramRef& program) {
   const auto get = cl().GetProgramInfo;
   std::string binary(query<std::size_t>(get, program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
@@ -85,7 +101,8 @@ class Compilation {
     if (raw.find("include") != std::string::npos) sources.inputs.complete = false;
 
     const SharedSession session = device_.any_session();
-    const std::string text = defines() + compile::line_directive(job_.name) + sources.text + '\n';
+    const std::string prefix = defines() + compile::line_directive(job_.name);
+    const std::string text = prefix + sources.text + '\n';
     const char* start = text.c_str();
     const ProgramRef program{create("create a program", cl().CreateProgramWithSource,
                                     session->context.get(), 1U, &start, nullptr)};
@@ -93,6 +110,7 @@ class Compilation {
     for (std::size_t i = 0; i < job_.include_paths.size(); ++i) {
       replace_all(built.log, link_to(i), job_.include_paths[i]);
     }
+    restore_lines(built.log, job_.name, std::ranges::count(prefix, '\n'));
     if (built.code != CL_SUCCESS) explain(built, raw);
 
     compile::Image image;

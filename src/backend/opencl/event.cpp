@@ -1,5 +1,6 @@
 #include "backend/opencl/event.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <thread>
@@ -15,10 +16,10 @@ support::Error fault_of(cl_int code) {
 }
 
 // Negative for a failure.
-cl_int status_of(const EventRef& event) {
+cl_int status_of(cl_event event) {
   cl_int status = CL_COMPLETE;
-  const cl_int code = cl().GetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                                        sizeof status, &status, nullptr);
+  const cl_int code =
+      cl().GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   return code != CL_SUCCESS ? code : status;
 }
 
@@ -41,8 +42,10 @@ class Notifications {
  private:
   static constexpr std::chrono::milliseconds period{20};
 
-  static void CL_CALLBACK on_end(cl_event /*event*/, cl_int status, void* ticket) {
+  static void CL_CALLBACK on_end(cl_event event, cl_int status, void* ticket) {
     if (support::process_has_ended()) return;
+    // NVIDIA's driver passes CL_COMPLETE for failed work too.
+    if (status == CL_COMPLETE) status = std::min(status, status_of(event));
     support::immortal<Notifications>().deliver(reinterpret_cast<std::uintptr_t>(ticket), status);
   }
 
@@ -61,7 +64,7 @@ class Notifications {
       std::this_thread::sleep_for(period);
       if (support::process_has_ended()) return;
       std::erase_if(events, [this](const auto& entry) {
-        const cl_int status = status_of(entry.second);
+        const cl_int status = status_of(entry.second.get());
         if (status <= CL_COMPLETE) deliver(entry.first, status);
         return status <= CL_COMPLETE;
       });
@@ -100,7 +103,7 @@ cl_ulong end_time(const EventRef& event) {
 }  // namespace
 
 bool has_ended(const EventRef& event) {
-  const cl_int status = event ? status_of(event) : CL_COMPLETE;
+  const cl_int status = event ? status_of(event.get()) : CL_COMPLETE;
   if (status < 0) throw fault_of(status);
   return status == CL_COMPLETE;
 }
