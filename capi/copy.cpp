@@ -112,10 +112,10 @@ gpukit_status gpukit_stream_fill(gpukit_stream stream, gpukit_buffer buffer, uin
 }
 
 gpukit_status gpukit_stream_prefetch(gpukit_stream stream, gpukit_buffer buffer,
-                                     gpukit_prefetch where) {
+                                     gpukit_prefetch_target where) {
   return call([&](Pins& pins) {
     if (where > GPUKIT_PREFETCH_TO_HOST) {
-      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is not a gpukit_prefetch", where);
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is not a gpukit_prefetch_target", where);
     }
     core::prefetch_on(pins[stream], pins[buffer], where == GPUKIT_PREFETCH_TO_HOST);
   });

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t most_axes = 64;
 
-dlpack::Device tensor_device(const core::Device& device, gpukit_memory memory) {
+dlpack::Device tensor_device(const core::Device& device, gpukit_memory_kind memory) {
   const auto index = static_cast<std::int32_t>(device.index());
   if (device.backend() == GPUKIT_BACKEND_CPU) return {dlpack::DeviceType::cpu, 0};
   if (device.backend() == GPUKIT_BACKEND_OPENCL) return {dlpack::DeviceType::opencl, index};
@@ -25,7 +25,7 @@ dlpack::Device tensor_device(const core::Device& device, gpukit_memory memory) {
 }
 
 void check_tensor_device(const core::Device& device, dlpack::Device given) {
-  for (const gpukit_memory memory :
+  for (const gpukit_memory_kind memory :
        {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED, GPUKIT_MEMORY_MANAGED}) {
     const dlpack::Device usable = tensor_device(device, memory);
     const bool any_id = memory != GPUKIT_MEMORY_DEVICE && device.backend() == GPUKIT_BACKEND_CUDA;

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <gpukit/arg.h>
-#include <gpukit/counters.h>
 #include <gpukit/types.h>
 
 #include <array>

@@ -88,8 +88,8 @@ gpukit_status gpukit_image_get_kernel_info(gpukit_image image, uint32_t index,
   });
 }
 
-gpukit_status gpukit_image_get_parameter(gpukit_image image, uint32_t kernel_index, uint32_t index,
-                                         gpukit_parameter_info* info) {
+gpukit_status gpukit_image_get_parameter_info(gpukit_image image, uint32_t kernel_index,
+                                              uint32_t index, gpukit_parameter_info* info) {
   return describe(info, [&](Pins& pins) {
     return parameter_info(kernel_at(pins[image], kernel_index).parameters, index);
   });

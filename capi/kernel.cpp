@@ -35,8 +35,8 @@ gpukit_status gpukit_kernel_get_info(gpukit_kernel kernel, gpukit_kernel_info* i
   });
 }
 
-gpukit_status gpukit_kernel_get_parameter(gpukit_kernel kernel, uint32_t index,
-                                          gpukit_parameter_info* info) {
+gpukit_status gpukit_kernel_get_parameter_info(gpukit_kernel kernel, uint32_t index,
+                                               gpukit_parameter_info* info) {
   return describe(
       info, [&](Pins& pins) { return parameter_info(pins[kernel].info().parameters, index); });
 }
@@ -56,8 +56,9 @@ gpukit_status gpukit_kernel_set_attribute(gpukit_kernel kernel, int32_t attribut
 }
 
 gpukit_status gpukit_kernel_get_occupancy(gpukit_kernel kernel, uint32_t block_threads,
-                                          uint32_t shared_bytes, uint32_t* blocks) {
-  return get(blocks, [&](Pins& pins) {
+                                          uint32_t shared_bytes,
+                                          uint32_t* blocks_per_multiprocessor) {
+  return get(blocks_per_multiprocessor, [&](Pins& pins) {
     const core::Kernel& found = pins[kernel];
     if (block_threads == 0) support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "block_threads is 0");
     found.check_block(block_threads, shared_bytes);
@@ -67,14 +68,15 @@ gpukit_status gpukit_kernel_get_occupancy(gpukit_kernel kernel, uint32_t block_t
 }
 
 gpukit_status gpukit_kernel_suggest_shape(gpukit_kernel kernel, uint32_t shared_bytes,
-                                          uint32_t* block_threads, uint32_t* blocks) {
+                                          uint32_t* grid_blocks, uint32_t* block_threads) {
+  if (grid_blocks != nullptr) *grid_blocks = 0;
   return get(block_threads, [&](Pins& pins) {
     const core::Kernel& found = pins[kernel];
-    required(blocks, "blocks");
+    required(grid_blocks, "grid_blocks");
     found.check_block(0, shared_bytes);
     const backend::Shape shape = found.context().faults().guard(
         [&] { return found.function().suggest_shape(shared_bytes); });
-    *blocks = shape.blocks;
+    *grid_blocks = shape.blocks;
     return shape.block_threads;
   });
 }

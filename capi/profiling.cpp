@@ -27,7 +27,7 @@ gpukit_metric_info metric_info(backend::Chip& chip, const std::string& name) {
 }
 
 // Work that passes on the status of a failed call keeps that call's message.
-std::function<void()> throwing(gpukit_work work, void* user_data) {
+std::function<void()> throwing(gpukit_work_callback work, void* user_data) {
   return [work = required(work, "the work"), user_data] {
     const gpukit_status status = work(user_data);
     if (status == GPUKIT_OK) return;
@@ -92,8 +92,8 @@ gpukit_status gpukit_counters_end_pass(gpukit_counters counters) {
   return call([&](Pins& pins) { pins[counters].end_pass(); });
 }
 
-gpukit_status gpukit_counters_collect(gpukit_counters counters, const char* range, gpukit_work work,
-                                      void* user_data) {
+gpukit_status gpukit_counters_collect(gpukit_counters counters, const char* range,
+                                      gpukit_work_callback work, void* user_data) {
   return call([&](Pins& pins) { pins[counters].collect(range, throwing(work, user_data)); });
 }
 
@@ -136,12 +136,16 @@ gpukit_status gpukit_range_pop(void) {
   return call([](Pins&) { core::trace::pop_range(); });
 }
 
-gpukit_status gpukit_stream_time(gpukit_stream stream, gpukit_work work, void* user_data,
+gpukit_status gpukit_stream_time(gpukit_stream stream, gpukit_work_callback work, void* user_data,
                                  const gpukit_timing_options* options, gpukit_timing* timing) {
   return describe(timing, [&](Pins& pins) {
     core::Stream& timed = pins[stream];
     const auto chosen = read_struct(options);
     check_flags(chosen.flags, GPUKIT_TIMING_NO_WARMUP, "the timing's flags");
+    if ((chosen.flags & GPUKIT_TIMING_NO_WARMUP) != 0 && chosen.warmups != 0) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "the timing has GPUKIT_TIMING_NO_WARMUP, but warmups is {}", chosen.warmups);
+    }
     return core::time_work(timed, throwing(work, user_data), chosen);
   });
 }

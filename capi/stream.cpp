@@ -48,8 +48,17 @@ gpukit_status gpukit_stream_create(gpukit_context context, const gpukit_stream_o
   });
 }
 
-gpukit_status gpukit_stream_borrow(gpukit_context context, void* native, gpukit_stream* stream) {
-  return create(stream, [&](Pins& pins) { return core::Stream::borrow(pins[context], native); });
+gpukit_status gpukit_stream_borrow(gpukit_context context, void* native,
+                                   const gpukit_stream_options* options, gpukit_stream* stream) {
+  return create(stream, [&](Pins& pins) {
+    const auto chosen = read_struct(options);
+    if (chosen.priority != 0) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "a borrowed stream keeps its priority, so it cannot be given {}; leave that 0",
+                    chosen.priority);
+    }
+    return core::Stream::borrow(pins[context], native, text_or_empty(chosen.name));
+  });
 }
 
 gpukit_status gpukit_stream_destroy(gpukit_stream stream) {
@@ -102,8 +111,14 @@ gpukit_status gpukit_event_create(gpukit_context context, const gpukit_event_opt
   });
 }
 
-gpukit_status gpukit_event_borrow(gpukit_context context, void* native, gpukit_event* event) {
+gpukit_status gpukit_event_borrow(gpukit_context context, void* native,
+                                  const gpukit_event_options* options, gpukit_event* event) {
   return create(event, [&](Pins& pins) {
+    if (const uint32_t flags = read_struct(options).flags; flags != 0) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "a borrowed event keeps its flags, so it cannot be given {:#x}; leave them 0",
+                    flags);
+    }
     core::Context& found = pins[context];
     found.device().require(GPUKIT_FEATURE_NATIVE_HANDLES);
     return core::Event::borrow(found, required(native, "the native event"));

@@ -47,7 +47,7 @@ class Exported:
         return self.device
 
     def __dlpack__(self, stream: int | None = None, **_: object) -> object:
-        consumer = Handle("stream", "stream_borrow", self.context, stream) if stream else None
+        consumer = Handle("stream", "stream_borrow", self.context, stream, None) if stream else None
         shape = (c.c_int64 * len(self.shape))(*self.shape)
         element = TYPES[self.buffer.dtype.name]
         options = TensorOptions(c.sizeof(TensorOptions), element, shape, len(shape))

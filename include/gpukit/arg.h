@@ -14,9 +14,9 @@ GPUKIT_BEGIN_DECLS
 /** What an argument is: a `GPUKIT_ARG_` value. */
 typedef uint32_t gpukit_arg_kind;
 
-/** Values of gpukit_arg_kind. Fields that a kind does not name are zero. */
+/** Values of gpukit_arg_kind. Fields that a kind does not name must be zero. */
 enum gpukit_arg_kind_value {
-  /** A number of `type`, whose bits are the low bits of `value`. */
+  /** A number of `type` in the low bits of `value`. The others are zero, or repeat its sign. */
   GPUKIT_ARG_SCALAR = 1,
   /** The gpukit_buffer in `pointer`, from byte `value` on. `type` may name its elements. */
   GPUKIT_ARG_BUFFER = 2,
@@ -98,12 +98,12 @@ static inline gpukit_arg gpukit_arg_u64(uint64_t value) {
 }
 
 /** A `__half`, from its bits. */
-static inline gpukit_arg gpukit_arg_f16(uint16_t bits) {
+static inline gpukit_arg gpukit_arg_f16_bits(uint16_t bits) {
   return gpukit_arg_scalar(GPUKIT_TYPE_F16, bits);
 }
 
 /** A `__nv_bfloat16`, from its bits. */
-static inline gpukit_arg gpukit_arg_bf16(uint16_t bits) {
+static inline gpukit_arg gpukit_arg_bf16_bits(uint16_t bits) {
   return gpukit_arg_scalar(GPUKIT_TYPE_BF16, bits);
 }
 

@@ -11,13 +11,43 @@
 
 #include <array>
 #include <cstring>
+#include <functional>
+#include <string_view>
 #include <vector>
 
 namespace gpukit {
+namespace detail {
+
+template <class T>
+constexpr bool is_buffer = false;
+template <class T>
+inline constexpr bool is_buffer<Buffer<T>> = true;
+
+// Trivially copyable types whose bytes mean something only on the host. Other iterators, such as
+// Thrust's, can be meant for the device.
+template <class T, class = void>
+constexpr bool stands_for_host_object =
+    is_one_of<T, Bytes, Count, Device, NativeHandle, std::string_view>;
+template <class T>
+inline constexpr bool stands_for_host_object<Span<T>> = true;
+template <class T>
+inline constexpr bool stands_for_host_object<Ref<T>> = true;
+template <class T>
+inline constexpr bool stands_for_host_object<std::reference_wrapper<T>> = true;
+template <class T>
+inline constexpr bool stands_for_host_object<
+    T, std::enable_if_t<std::is_same_v<typename T::iterator_type, typename T::value_type*> ||
+                        std::is_same_v<typename T::iterator_type, const typename T::value_type*>>> =
+    is_one_of<T, typename std::vector<typename T::value_type>::iterator,
+              typename std::vector<typename T::value_type>::const_iterator>;
+
+}  // namespace detail
 
 /** Marks a pointer as one that the device can follow. gpukit does not keep its memory alive. */
 template <class T>
 gpukit_arg device_pointer(T* pointer) noexcept {
+  static_assert(!detail::is_handle<T*> && !detail::is_buffer<std::remove_cv_t<T>>,
+                "this is no device address; pass the buffer itself");
   return gpukit_arg_make(GPUKIT_ARG_ADDRESS, type_of<T>, nullptr,
                          reinterpret_cast<std::uintptr_t>(pointer));
 }
@@ -34,16 +64,13 @@ gpukit_arg shared(Count count, Where where = {}) {
   return gpukit_arg_shared(count.bytes_of<T>("shared", "the element count", where));
 }
 
-/** Whether a launch takes a T. A plain pointer or array is refused: it may be the host's. */
+/** Whether a launch takes a T. What may point to the host's memory, as a `T*` may, is refused. */
 template <class T>
 inline constexpr bool is_argument =
-    std::is_same_v<T, gpukit_buffer> ||
+    std::is_same_v<T, gpukit_buffer> || detail::is_buffer<T> ||
     (is_device_copyable<T> && !std::is_pointer_v<T> && !std::is_array_v<T> &&
-     !std::is_member_pointer_v<T> && !std::is_same_v<T, long double>);
-template <class T>
-inline constexpr bool is_argument<Buffer<T>> = true;
-template <class T>
-inline constexpr bool is_argument<Span<T>> = false;
+     !std::is_member_pointer_v<T> && !std::is_same_v<T, long double> &&
+     !detail::stands_for_host_object<T>);
 
 namespace detail {
 
@@ -84,12 +111,17 @@ gpukit_arg to_arg(const T& value) noexcept {
  */
 class Arguments {
  public:
+  /** An empty list. */
   Arguments() = default;
+  /** Copies the values and structs too. */
   Arguments(const Arguments& other) {
     for (const gpukit_arg& arg : other.args_) add(arg);
   }
+  /** Takes over the list. */
   Arguments(Arguments&&) noexcept = default;
+  /** Copies the values and structs too. */
   Arguments& operator=(const Arguments& other) { return *this = Arguments(other); }
+  /** Takes over the list. */
   Arguments& operator=(Arguments&&) noexcept = default;
   ~Arguments() = default;
 
@@ -113,12 +145,15 @@ class Arguments {
     return *this;
   }
 
+  /** Empties the list. */
   void clear() noexcept {
     args_.clear();
     bytes_.clear();
   }
 
+  /** For C calls. Valid until the list changes. */
   [[nodiscard]] const gpukit_arg* data() const noexcept { return args_.data(); }
+  /** The number of arguments. */
   [[nodiscard]] std::size_t size() const noexcept { return args_.size(); }
 
  private:

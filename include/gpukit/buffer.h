@@ -10,10 +10,10 @@
 GPUKIT_BEGIN_DECLS
 
 /** Where a buffer's bytes are: a `GPUKIT_MEMORY_` value. */
-typedef uint32_t gpukit_memory;
+typedef uint32_t gpukit_memory_kind;
 
-/** Values of gpukit_memory. */
-enum gpukit_memory_value {
+/** Values of gpukit_memory_kind. */
+enum gpukit_memory_kind_value {
   GPUKIT_MEMORY_DEVICE = 0,     /**< On the device, from a cache and the driver's pool. */
   GPUKIT_MEMORY_UNPOOLED = 1,   /**< On the device, as an allocation of its own: for IPC. */
   GPUKIT_MEMORY_PINNED = 2,     /**< Page-locked on the host, from a cache. */
@@ -25,11 +25,12 @@ enum gpukit_memory_value {
 
 /** Options of gpukit_buffer_create(). */
 typedef struct gpukit_buffer_options {
-  uint32_t struct_size; /**< Set by the caller. */
-  gpukit_memory memory; /**< Device, unpooled, pinned or managed. */
+  uint32_t struct_size;      /**< Set by the caller. */
+  gpukit_memory_kind memory; /**< Device, unpooled, pinned or managed. */
   /**
-   * If set, device memory may be reused while earlier work on this stream still uses it. The buffer
-   * is then valid in this stream's order, and other streams must first wait for an event on it.
+   * If set, memory may be reused while earlier work on this stream still uses it. The buffer is
+   * then valid in this stream's order, and other streams must first wait for an event on it. Only
+   * for GPUKIT_MEMORY_DEVICE.
    */
   gpukit_stream stream;
   const char* name; /**< Shown in messages; copied. */
@@ -53,9 +54,9 @@ typedef struct gpukit_borrow_options {
 
 /** The fixed facts of a buffer. */
 typedef struct gpukit_buffer_info {
-  uint32_t struct_size; /**< Set by the caller. */
-  gpukit_memory memory; /**< A view has its parent's. */
-  uint64_t size;        /**< In bytes. */
+  uint32_t struct_size;      /**< Set by the caller. */
+  gpukit_memory_kind memory; /**< A view has its parent's. */
+  uint64_t size;             /**< In bytes. */
   /**
    * Where the host can read and write it, or NULL. Such access is not ordered with queued work.
    * For an address to give to device code, use gpukit_buffer_get_address().

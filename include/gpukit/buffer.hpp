@@ -19,9 +19,15 @@ namespace gpukit {
 
 /** As gpukit_buffer_options. */
 struct BufferOptions {
-  gpukit_memory memory = GPUKIT_MEMORY_DEVICE;
-  Ref<gpukit_stream> stream{};
-  const char* name = nullptr;
+  gpukit_memory_kind memory = GPUKIT_MEMORY_DEVICE;  ///< Device, unpooled, pinned or managed.
+  Ref<gpukit_stream> stream{};                       ///< Makes device memory valid in its order.
+  std::string name{};                                ///< Shown in messages.
+};
+
+/** Where the driver has a buffer. */
+struct NativeBuffer {
+  std::uint64_t memory;  ///< The `CUdeviceptr` or `cl_mem`.
+  std::uint64_t offset;  ///< Of the buffer in it, in bytes.
 };
 
 namespace detail {
@@ -43,9 +49,9 @@ std::vector<T> read_vector(std::size_t count, const Read& read) {
 }  // namespace detail
 
 /**
- * An array of T that a device can use. A launch checks T against the kernel's pointer, unless it
- * is `std::byte`. Reads, writes, copies and fills here wait for the work that uses the buffer;
- * Stream has those that take their place in a queue.
+ * An array of T that a device can use. A launch checks T against the kernel's pointer if both are
+ * plain numbers, which `std::byte` is not. Reads, writes, copies and fills here wait for the work
+ * that uses the buffer; Stream has those that take their place in a queue.
  */
 template <class T>
 class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
@@ -53,14 +59,15 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
                 "a buffer's elements are copied as bytes: T must be trivially copyable, not const");
 
  public:
-  using value_type = T;
+  using value_type = T;  ///< The type of its elements.
 
+  /** An empty object. */
   Buffer() = default;
 
   /** `count` elements with unspecified values. */
   Buffer(const Context& context, Count count, const BufferOptions& options = {}, Where where = {}) {
     const gpukit_buffer_options c_options{sizeof c_options, options.memory, options.stream.handle(),
-                                          options.name};
+                                          detail::null_if_empty(options.name)};
     GPUKIT_TRY(gpukit_buffer_create, context.handle(),
                count.bytes_of<T>("Buffer", "the element count", where), &c_options, this->output());
   }
@@ -77,6 +84,7 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
     }
   }
 
+  /** A copy of a list in braces, so `{3}` is one element and not three. */
   Buffer(const Context& context, std::initializer_list<T> values, const BufferOptions& options = {},
          Where where = {})
       : Buffer(context, Span<const T>(values), options, where) {}
@@ -105,6 +113,7 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
     return registered(context, span.data(), span.size(), std::move(on_release), where);
   }
 
+  /** `count` elements of the caller's host memory, as gpukit_buffer_register() describes. */
   static Buffer registered(const Context& context, T* memory, Count count,
                            ReleaseCallback on_release = {}, Where where = {}) {
     detail::BorrowOptions options(std::move(on_release));
@@ -128,14 +137,18 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
     return buffer;
   }
 
+  /** As gpukit_buffer_get_info(). */
   [[nodiscard]] gpukit_buffer_info info(Where where = {}) const {
     auto result = detail::sized<gpukit_buffer_info>();
     GPUKIT_TRY(gpukit_buffer_get_info, this->handle(), &result);
     return result;
   }
+  /** In elements. */
   [[nodiscard]] std::size_t size(Where where = {}) const { return info(where).size / sizeof(T); }
+  /** Of its whole elements. */
   [[nodiscard]] std::size_t size_bytes(Where where = {}) const { return size(where) * sizeof(T); }
 
+  /** The context that it belongs to. */
   [[nodiscard]] Context context(Where where = {}) const {
     gpukit_context result = nullptr;
     GPUKIT_TRY(gpukit_buffer_get_context, this->handle(), &result);
@@ -185,6 +198,7 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
                source.size_bytes(where));
   }
 
+  /** Sets every element. Use a view for a part. */
   void fill(const T& value, Where where = {}) const {
     GPUKIT_TRY(gpukit_buffer_fill, this->handle(), 0, size_bytes(where), std::addressof(value),
                sizeof(T));
@@ -257,10 +271,10 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
     GPUKIT_TRY(gpukit_buffer_mark_used, this->handle(), stream.handle());
   }
 
-  /** The `CUdeviceptr` or `cl_mem`, and the buffer's offset in it in bytes. */
-  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> native(Where where = {}) const {
-    std::pair<std::uint64_t, std::uint64_t> result;
-    GPUKIT_TRY(gpukit_buffer_get_native, this->handle(), &result.first, &result.second);
+  /** As gpukit_buffer_get_native(). */
+  [[nodiscard]] NativeBuffer native(Where where = {}) const {
+    NativeBuffer result{};
+    GPUKIT_TRY(gpukit_buffer_get_native, this->handle(), &result.memory, &result.offset);
     return result;
   }
 };

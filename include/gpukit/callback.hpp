@@ -25,12 +25,14 @@ using ReleaseCallback = std::function<void()>;
 /** How long to wait: any `std::chrono::duration`. A negative one is 0, and a huge one for ever. */
 class Timeout {
  public:
+  /** From a duration of any unit. */
   template <class Rep, class Period>
   constexpr Timeout(std::chrono::duration<Rep, Period> duration) noexcept {
     const double count = std::chrono::duration<double, std::nano>(duration).count();
     if (count > 0) nanoseconds_ = count < 0x1p64 ? static_cast<std::uint64_t>(count) : UINT64_MAX;
   }
 
+  /** For C calls. */
   [[nodiscard]] constexpr std::uint64_t nanoseconds() const noexcept { return nanoseconds_; }
 
  private:

@@ -45,7 +45,7 @@ enum gpukit_limit_value {
 /** Where a context's memory is. */
 typedef struct gpukit_memory_info {
   uint32_t struct_size;           /**< Set by the caller. */
-  uint32_t reserved;              /**< Zero. */
+  uint32_t unused;                /**< Zero. */
   uint64_t free_bytes;            /**< Free on the device, as the driver sees it. */
   uint64_t total_bytes;           /**< All of the device's memory. */
   uint64_t used_bytes;            /**< Device memory in this context's live buffers. */

@@ -14,6 +14,7 @@ namespace gpukit {
 /** An address space on a device. Its children keep it alive. */
 class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
  public:
+  /** An empty object. */
   Context() = default;
 
   /** The device's primary context, unless the `GPUKIT_CONTEXT_` bits ask for a private one. */
@@ -23,13 +24,16 @@ class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
   }
 
   /** As gpukit_context_borrow(). */
-  static Context borrow(Device device, void* native, std::uint32_t flags = 0, Where where = {}) {
+  static Context borrow(Device device, NativeHandle native, std::uint32_t flags = 0,
+                        Where where = {}) {
     const gpukit_context_options options{sizeof options, flags};
     Context context;
-    GPUKIT_TRY(gpukit_context_borrow, device.handle(), native, &options, context.output());
+    GPUKIT_TRY(gpukit_context_borrow, device.handle(), native.pointer(), &options,
+               context.output());
     return context;
   }
 
+  /** The device that it is on. */
   [[nodiscard]] Device device(Where where = {}) const {
     gpukit_device result = nullptr;
     GPUKIT_TRY(gpukit_context_get_device, handle(), &result);
@@ -39,6 +43,7 @@ class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
   /** Waits for all work in the context, other libraries' too. */
   void synchronize(Where where = {}) const { GPUKIT_TRY(gpukit_context_synchronize, handle()); }
 
+  /** The device's free memory, and what this context uses and caches. */
   [[nodiscard]] gpukit_memory_info memory_info(Where where = {}) const {
     auto info = detail::sized<gpukit_memory_info>();
     GPUKIT_TRY(gpukit_context_get_memory_info, handle(), &info);
@@ -48,12 +53,14 @@ class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
   /** Gives cached memory back to the driver, and finishes deferred releases. */
   void trim(Where where = {}) const { GPUKIT_TRY(gpukit_context_trim, handle()); }
 
+  /** As gpukit_context_get_limit(). */
   [[nodiscard]] std::uint64_t limit(gpukit_limit which, Where where = {}) const {
     std::uint64_t value = 0;
     GPUKIT_TRY(gpukit_context_get_limit, handle(), which, &value);
     return value;
   }
 
+  /** As gpukit_context_set_limit(). */
   void set_limit(gpukit_limit which, Count value, Where where = {}) const {
     GPUKIT_TRY(gpukit_context_set_limit, handle(), which,
                value.at_most(UINT64_MAX, "Context::set_limit", "the limit", where));
@@ -73,13 +80,15 @@ class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
 };
 
 /** Makes a context current on this thread for a scope, for code that uses CUDA's own APIs. */
-class ContextScope {
+class [[nodiscard]] ContextScope {
  public:
+  /** As gpukit_context_push(). */
   explicit ContextScope(const Context& context, Where where = {}) {
     GPUKIT_TRY(gpukit_context_push, context.handle());
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
+  /** As gpukit_context_pop(). */
   ~ContextScope() { gpukit_context_pop(); }
 };
 

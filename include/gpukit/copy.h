@@ -29,10 +29,10 @@ typedef struct gpukit_pitched {
 } gpukit_pitched;
 
 /** Where gpukit_stream_prefetch() moves memory: a `GPUKIT_PREFETCH_` value. */
-typedef uint32_t gpukit_prefetch;
+typedef uint32_t gpukit_prefetch_target;
 
-/** Values of gpukit_prefetch. */
-enum gpukit_prefetch_value {
+/** Values of gpukit_prefetch_target. */
+enum gpukit_prefetch_target_value {
   GPUKIT_PREFETCH_TO_DEVICE = 0, /**< The stream's device. */
   GPUKIT_PREFETCH_TO_HOST = 1
 };
@@ -127,7 +127,7 @@ GPUKIT_API gpukit_status gpukit_stream_fill(gpukit_stream stream, gpukit_buffer 
  *   GPUKIT_ERROR_INVALID_STATE during a capture.
  */
 GPUKIT_API gpukit_status gpukit_stream_prefetch(gpukit_stream stream, gpukit_buffer buffer,
-                                                gpukit_prefetch where);
+                                                gpukit_prefetch_target where);
 
 GPUKIT_END_DECLS
 

@@ -12,31 +12,33 @@ namespace gpukit {
 
 /** The box that a pitched copy moves. */
 struct Extent {
-  Count width = 0;
-  Count height = 1;
-  Count depth = 1;
+  Count width = 0;   ///< Elements in a row.
+  Count height = 1;  ///< Rows in a slice.
+  Count depth = 1;   ///< Slices.
 };
 
 /** Where the box lies in a buffer or a host range. A pitch of 0 means that there are no gaps. */
 struct Layout {
-  Count row_pitch = 0;
-  Count slice_pitch = 0;
-  Count offset = 0;
+  Count row_pitch = 0;    ///< From one row to the next.
+  Count slice_pitch = 0;  ///< From one slice to the next.
+  Count offset = 0;       ///< Of the box's first element.
 };
 
 /** One side of a pitched copy, made by pitched(). It does not own the memory. */
 template <class T>
 struct Pitched {
-  gpukit_buffer buffer;
-  Span<T> host;
-  Layout layout;
+  gpukit_buffer buffer;  ///< Null for a host range.
+  Span<T> host;          ///< Empty for a buffer.
+  Layout layout;         ///< Where the box lies in it.
 };
 
+/** A buffer as one side of a pitched copy. */
 template <class T>
 Pitched<T> pitched(const Buffer<T>& buffer, const Layout& layout = {}) {
   return {buffer.handle(), {nullptr, 0}, layout};
 }
 
+/** A contiguous host range as one side of a pitched copy. */
 template <class Range>
 Pitched<detail::Element<Range>> pitched(Range&& host, const Layout& layout = {}) {
   return {nullptr, host, layout};

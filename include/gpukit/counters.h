@@ -14,8 +14,6 @@
 
 GPUKIT_BEGIN_DECLS
 
-typedef struct gpukit_counters_s* gpukit_counters; /**< A session of counters on a context. */
-
 /**
  * Gets the name of the device's chip, such as "GH100", which lives as long as the process. Blocks
  * to start the profiler.
@@ -125,7 +123,7 @@ GPUKIT_API gpukit_status gpukit_counters_end_pass(gpukit_counters counters);
  * @return As the four calls above; what `work` returned.
  */
 GPUKIT_API gpukit_status gpukit_counters_collect(gpukit_counters counters, const char* range,
-                                                 gpukit_work work, void* user_data);
+                                                 gpukit_work_callback work, void* user_data);
 
 /**
  * Gets a range's name, which lives as long as the handle. Blocks as gpukit_counters_get_info().

@@ -42,14 +42,16 @@ inline std::vector<gpukit_metric_info> metrics(const std::string& chip, Where wh
 
 /** As gpukit_counters_options. */
 struct CountersOptions {
-  std::uint32_t max_ranges = 0;
+  std::uint32_t max_ranges = 0;  ///< The most ranges in a pass; 0 means 64.
 };
 
 /** One measurement of some metrics on a context. */
 class Counters : public Handle<Counters, gpukit_counters, gpukit_counters_destroy> {
  public:
+  /** An empty object. */
   Counters() = default;
 
+  /** As gpukit_counters_create(). */
   Counters(const Context& context, const std::vector<std::string>& metrics,
            const CountersOptions& options = {}, Where where = {}) {
     std::vector<const char*> names;
@@ -65,6 +67,7 @@ class Counters : public Handle<Counters, gpukit_counters, gpukit_counters_destro
            const CountersOptions& options = {}, Where where = {})
       : Counters(context, std::vector<std::string>(metrics), options, where) {}
 
+  /** How many passes it needs, and how far it has come. */
   [[nodiscard]] gpukit_counters_info info(Where where = {}) const {
     auto result = detail::sized<gpukit_counters_info>();
     GPUKIT_TRY(gpukit_counters_get_info, handle(), &result);
@@ -83,12 +86,16 @@ class Counters : public Handle<Counters, gpukit_counters, gpukit_counters_destro
     collect_in(nullptr, work, where);
   }
 
+  /** As gpukit_counters_begin_pass(). */
   void begin_pass(Where where = {}) const { GPUKIT_TRY(gpukit_counters_begin_pass, handle()); }
+  /** As gpukit_counters_end_pass(). */
   void end_pass(Where where = {}) const { GPUKIT_TRY(gpukit_counters_end_pass, handle()); }
 
+  /** As gpukit_counters_begin_range(). */
   void begin_range(const std::string& name, Where where = {}) const {
     GPUKIT_TRY(gpukit_counters_begin_range, handle(), name.c_str());
   }
+  /** As gpukit_counters_end_range(). */
   void end_range(Where where = {}) const { GPUKIT_TRY(gpukit_counters_end_range, handle()); }
 
   /** The names of the ranges, in order. */
@@ -102,6 +109,7 @@ class Counters : public Handle<Counters, gpukit_counters, gpukit_counters_destro
     return names;
   }
 
+  /** A metric's value over a range, after the last pass. */
   [[nodiscard]] double read(const std::string& range, const std::string& metric,
                             Where where = {}) const {
     double value = 0;
@@ -112,7 +120,7 @@ class Counters : public Handle<Counters, gpukit_counters, gpukit_counters_destro
  private:
   template <class Work>
   void collect_in(const char* range, Work& work, Where where) const {
-    const auto call = [&](gpukit_work run, void* state) {
+    const auto call = [&](gpukit_work_callback run, void* state) {
       return gpukit_counters_collect(handle(), range, run, state);
     };
     detail::call_with_work(work, call, "gpukit_counters_collect", where);

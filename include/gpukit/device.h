@@ -111,7 +111,8 @@ GPUKIT_API gpukit_status gpukit_device_explain(const char* query, const char** r
 GPUKIT_API gpukit_status gpukit_device_get_info(gpukit_device device, gpukit_device_info* info);
 
 /**
- * Asks whether a device has a feature. One that this version does not know gives 0. Does not
+ * Asks whether a device has a feature. One that this version does not know gives 0. Using one that
+ * it has can still give GPUKIT_ERROR_UNAVAILABLE, if a library is missing or too old. Does not
  * block.
  * @return GPUKIT_OK.
  */

@@ -17,8 +17,11 @@ namespace gpukit {
 /** A GPU, or the CPU standing in for one. A plain value: devices are never destroyed. */
 class Device {
  public:
+  /** No device. */
   Device() = default;
+  /** The device behind a C handle. */
   explicit Device(gpukit_device handle) noexcept : handle_(handle) {}
+  explicit Device(int) = delete;  ///< get() takes an index.
 
   /** As gpukit_device_find(). With no query, the first CUDA GPU. */
   static Device find(const char* query = nullptr, Where where = {}) {
@@ -26,9 +29,11 @@ class Device {
     GPUKIT_TRY(gpukit_device_find, query, &device.handle_);
     return device;
   }
+  /** As gpukit_device_find(). */
   static Device find(const std::string& query, Where where = {}) {
     return find(query.c_str(), where);
   }
+  static Device find(int) = delete;  ///< get() takes an index.
 
   /** Why find() gives what it gives. */
   static std::string explain(const char* query = nullptr, Where where = {}) {
@@ -36,22 +41,26 @@ class Device {
     GPUKIT_TRY(gpukit_device_explain, query, &reason);
     return reason;
   }
+  /** Why find() gives what it gives. */
   static std::string explain(const std::string& query, Where where = {}) {
     return explain(query.c_str(), where);
   }
 
+  /** As gpukit_device_count(). */
   static std::uint32_t count(gpukit_backend backend = GPUKIT_BACKEND_ALL, Where where = {}) {
     std::uint32_t result = 0;
     GPUKIT_TRY(gpukit_device_count, backend, &result);
     return result;
   }
 
+  /** As gpukit_device_get(). */
   static Device get(gpukit_backend backend, std::uint32_t index, Where where = {}) {
     Device device;
     GPUKIT_TRY(gpukit_device_get, backend, index, &device.handle_);
     return device;
   }
 
+  /** A backend's devices, or those of all; none where there is no driver. */
   static std::vector<Device> all(gpukit_backend backend = GPUKIT_BACKEND_ALL, Where where = {}) {
     std::vector<Device> devices(count(backend, where));
     for (std::uint32_t i = 0; i < devices.size(); ++i) devices[i] = get(backend, i, where);
@@ -76,11 +85,14 @@ class Device {
   }
   /** What find() takes, such as "cuda:0". */
   [[nodiscard]] std::string id(Where where = {}) const { return info(where).id; }
+  /** Such as "NVIDIA H100 80GB HBM3". */
   [[nodiscard]] std::string name(Where where = {}) const { return info(where).name; }
   /** What source is compiled for, such as "sm_90a". */
   [[nodiscard]] std::string target(Where where = {}) const { return info(where).target; }
+  /** What drives it. */
   [[nodiscard]] gpukit_backend backend(Where where = {}) const { return info(where).backend; }
 
+  /** As gpukit_device_supports(). */
   [[nodiscard]] bool supports(gpukit_feature feature, Where where = {}) const {
     gpukit_bool supported = 0;
     GPUKIT_TRY(gpukit_device_supports, handle_, feature, &supported);
@@ -101,7 +113,8 @@ class Device {
     return value;
   }
 
-  [[nodiscard]] bool can_access(Device peer, Where where = {}) const {
+  /** Whether Context::enable_peer_access() can open the memory of `peer` to this device. */
+  [[nodiscard]] bool can_access_peer(Device peer, Where where = {}) const {
     gpukit_bool possible = 0;
     GPUKIT_TRY(gpukit_device_can_access_peer, handle_, peer.handle_, &possible);
     return possible != 0;
@@ -114,10 +127,14 @@ class Device {
     return result;
   }
 
+  /** For C calls. */
   [[nodiscard]] gpukit_device handle() const noexcept { return handle_; }
+  /** Whether it is a device. */
   explicit operator bool() const noexcept { return handle_ != nullptr; }
 
+  /** Whether both are one device of one backend. */
   friend bool operator==(Device a, Device b) noexcept { return a.handle_ == b.handle_; }
+  /** The opposite of `==`. */
   friend bool operator!=(Device a, Device b) noexcept { return a.handle_ != b.handle_; }
 
  private:
@@ -131,6 +148,7 @@ namespace std {
 /** Lets devices be keys. */
 template <>
 struct hash<gpukit::Device> {
+  /** Equal for equal devices. */
   std::size_t operator()(gpukit::Device device) const noexcept {
     return std::hash<gpukit_device>{}(device.handle());
   }

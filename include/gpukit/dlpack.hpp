@@ -13,8 +13,7 @@
 
 namespace gpukit {
 
-/** The tensor's bytes, as gpukit_buffer_import_dlpack() describes; Buffer::as() gives them a type.
- */
+/** The tensor's bytes, as gpukit_buffer_import_dlpack() describes. Buffer::as() types them. */
 inline Buffer<std::byte> from_dlpack(const Context& context, DLManagedTensorVersioned* tensor,
                                      Ref<gpukit_stream> ready_on = {}, Where where = {}) {
   gpukit_buffer buffer = nullptr;
@@ -28,6 +27,8 @@ template <class T>
                                                   const std::vector<std::int64_t>& shape = {},
                                                   Ref<gpukit_stream> consumer = {},
                                                   Where where = {}) {
+  static_assert(type_of<T> != GPUKIT_TYPE_UNKNOWN || std::is_same_v<T, std::byte>,
+                "a tensor holds plain numbers; Buffer::as() gives a view of such");
   const gpukit_tensor_options options{sizeof options, type_of<T>,
                                       shape.empty() ? nullptr : shape.data(), shape.size()};
   DLManagedTensorVersioned* tensor = nullptr;

@@ -18,11 +18,14 @@ class Where {
   struct Here {};
 
  public:
+  /** Write it as `{}`. */
   constexpr Where(Here /*unused*/ = {}, const char* file = __builtin_FILE(),
                   unsigned line = __builtin_LINE()) noexcept
       : file_(file), line_(line) {}
 
+  /** Static text. */
   [[nodiscard]] constexpr const char* file() const noexcept { return file_; }
+  /** Counted from 1. */
   [[nodiscard]] constexpr unsigned line() const noexcept { return line_; }
 
  private:
@@ -50,13 +53,17 @@ class Error : public std::runtime_error {
     return {status, operation, gpukit_last_error_message(), gpukit_last_error_native_code(), where};
   }
 
+  /** What kind of failure it is. */
   [[nodiscard]] gpukit_status status() const noexcept { return status_; }
   /** As gpukit_last_error_native_code(). */
   [[nodiscard]] std::int64_t native_code() const noexcept { return native_code_; }
   /** The C function that failed, or the C++ one that refused. */
   [[nodiscard]] const char* operation() const noexcept { return operation_; }
+  /** What went wrong, without the place and the operation. */
   [[nodiscard]] const char* message() const noexcept { return what() + message_offset_; }
+  /** The caller's source file. */
   [[nodiscard]] const char* file() const noexcept { return where_.file(); }
+  /** The caller's line. */
   [[nodiscard]] unsigned line() const noexcept { return where_.line(); }
 
  private:

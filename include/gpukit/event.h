@@ -11,11 +11,11 @@ GPUKIT_BEGIN_DECLS
 
 /** Bits of gpukit_event_options::flags. */
 enum gpukit_event_flag {
-  GPUKIT_EVENT_NO_TIMING = 1, /**< Cheaper to record and to wait for, but cannot be timed. */
-  GPUKIT_EVENT_SLEEP = 2      /**< A thread that waits for it sleeps, and does not spin. */
+  GPUKIT_EVENT_SLEEP = 1,    /**< A thread that waits for it sleeps, and does not spin. */
+  GPUKIT_EVENT_NO_TIMING = 2 /**< Cheaper to record and to wait for, but cannot be timed. */
 };
 
-/** Options of gpukit_event_create(). */
+/** Options of gpukit_event_create() and gpukit_event_borrow(). */
 typedef struct gpukit_event_options {
   uint32_t struct_size; /**< Set by the caller. */
   uint32_t flags;       /**< `GPUKIT_EVENT_` bits. */
@@ -31,10 +31,11 @@ GPUKIT_API gpukit_status gpukit_event_create(gpukit_context context,
 
 /**
  * Wraps a `CUevent` or `cl_event` of the context without owning it. It must outlive the handle,
- * and counts as recorded. Does not block.
+ * and counts as recorded. It keeps its flags, so those of the options must be 0. Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_event_borrow(gpukit_context context, void* native,
+                                             const gpukit_event_options* options,
                                              gpukit_event* event);
 
 /**

@@ -16,6 +16,7 @@ namespace gpukit {
 /** A point in a stream, set by Stream::record(). */
 class Event : public Handle<Event, gpukit_event, gpukit_event_destroy> {
  public:
+  /** An empty object. */
   Event() = default;
 
   /** `flags` holds `GPUKIT_EVENT_` bits. */
@@ -25,9 +26,9 @@ class Event : public Handle<Event, gpukit_event, gpukit_event_destroy> {
   }
 
   /** As gpukit_event_borrow(). */
-  static Event borrow(const Context& context, void* native, Where where = {}) {
+  static Event borrow(const Context& context, NativeHandle native, Where where = {}) {
     Event event;
-    GPUKIT_TRY(gpukit_event_borrow, context.handle(), native, event.output());
+    GPUKIT_TRY(gpukit_event_borrow, context.handle(), native.pointer(), nullptr, event.output());
     return event;
   }
 
@@ -38,9 +39,10 @@ class Event : public Handle<Event, gpukit_event, gpukit_event_destroy> {
     return result != 0;
   }
 
+  /** Waits for the work before the event. */
   void synchronize(Where where = {}) const { GPUKIT_TRY(gpukit_event_synchronize, handle()); }
 
-  /** False if the time ran out first. */
+  /** As synchronize(), but gives false if the time runs out first. */
   [[nodiscard]] bool synchronize_for(Timeout timeout, Where where = {}) const {
     return detail::done_in_time(gpukit_event_synchronize_for(handle(), timeout.nanoseconds()),
                                 "gpukit_event_synchronize_for", where);
@@ -68,11 +70,12 @@ class Event : public Handle<Event, gpukit_event, gpukit_event_destroy> {
   }
 
   /** The `CUevent` or `cl_event`. */
-  [[nodiscard]] void* native(Where where = {}) const {
+  [[nodiscard]] void* native(Where where = {}) const& {
     void* result = nullptr;
     GPUKIT_TRY(gpukit_event_get_native, handle(), &result);
     return result;
   }
+  void native() const&& = delete;  ///< It would be gone before its use.
 };
 
 }  // namespace gpukit

@@ -12,10 +12,12 @@
  * - **Failure.** A failed call nulls its output handles, leaves nothing to clean up and sets the
  *   thread's last error. Besides the statuses that it lists, a call can return
  *   GPUKIT_ERROR_INVALID_HANDLE, GPUKIT_ERROR_INVALID_ARGUMENT (a null pointer or a bad struct),
- *   GPUKIT_ERROR_INVALID_STATE (after a fork or shutdown), GPUKIT_ERROR_OUT_OF_MEMORY and
- *   GPUKIT_ERROR_DRIVER; and, if it reaches a device, GPUKIT_ERROR_DEVICE_FAULT.
+ *   GPUKIT_ERROR_INVALID_STATE (after a fork or shutdown), GPUKIT_ERROR_OUT_OF_MEMORY,
+ *   GPUKIT_ERROR_UNAVAILABLE (a driver that is too old) and GPUKIT_ERROR_DRIVER; and, if it reaches
+ *   a device, GPUKIT_ERROR_DEVICE_FAULT.
  * - **Structs.** Zero a struct, then set `struct_size` to its `sizeof`. Zero is each field's
- *   default, and a null options pointer means all defaults.
+ *   default, and a null options pointer means all defaults. Later versions add fields at the end,
+ *   and in the place of those called `reserved` or `unused`, so do not name these.
  * - **Open sets.** Later versions add statuses, backends, features and kinds.
  */
 #ifndef GPUKIT_GPUKIT_H

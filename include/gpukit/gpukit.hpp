@@ -5,6 +5,7 @@
  * It is a header-only layer over the C API, whose comments say what each call does and when it
  * blocks. Objects own their handles and can be moved, not copied. A failure throws gpukit::Error,
  * which holds the caller's file and line: that is what each function's last parameter is for.
+ * What the reference leaves out, such as the namespace `detail`, is not for use and may change.
  */
 #ifndef GPUKIT_GPUKIT_HPP
 #define GPUKIT_GPUKIT_HPP

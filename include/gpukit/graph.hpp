@@ -13,9 +13,16 @@
 
 namespace gpukit {
 
+/** The driver's objects behind a graph. */
+struct NativeGraph {
+  void* graph;       ///< The `CUgraph`.
+  void* executable;  ///< The `CUgraphExec`.
+};
+
 /** Captured work. It keeps the buffers and kernels that it uses alive. */
 class Graph : public Handle<Graph, gpukit_graph, gpukit_graph_destroy> {
  public:
+  /** An empty object. */
   Graph() noexcept {}  // `= default` would make it an aggregate in C++17
 
   /** The graph in Graphviz's DOT language. */
@@ -25,17 +32,19 @@ class Graph : public Handle<Graph, gpukit_graph, gpukit_graph_destroy> {
     return text;
   }
 
-  /** The `CUgraph` and the `CUgraphExec`. */
-  [[nodiscard]] std::pair<void*, void*> native(Where where = {}) const {
-    std::pair<void*, void*> result;
-    GPUKIT_TRY(gpukit_graph_get_native, handle(), &result.first, &result.second);
+  /** As gpukit_graph_get_native(). */
+  [[nodiscard]] NativeGraph native(Where where = {}) const& {
+    NativeGraph result{};
+    GPUKIT_TRY(gpukit_graph_get_native, handle(), &result.graph, &result.executable);
     return result;
   }
+  void native() const&& = delete;  ///< It would be gone before its use.
 };
 
 /** One launch in a graph, from Stream::launch_node(). It keeps its graph alive. */
 class Node : public Handle<Node, gpukit_node, gpukit_node_destroy> {
  public:
+  /** An empty object. */
   Node() noexcept {}  // `= default` would make it an aggregate in C++17
 
   /** Sets the shape and the arguments for later replays, with the checks of a launch. */
@@ -47,11 +56,12 @@ class Node : public Handle<Node, gpukit_node, gpukit_node_destroy> {
   }
 
   /** The `CUgraphNode`. */
-  [[nodiscard]] void* native(Where where = {}) const {
+  [[nodiscard]] void* native(Where where = {}) const& {
     void* result = nullptr;
     GPUKIT_TRY(gpukit_node_get_native, handle(), &result);
     return result;
   }
+  void native() const&& = delete;  ///< It would be gone before its use.
 };
 
 }  // namespace gpukit

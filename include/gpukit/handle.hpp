@@ -59,14 +59,29 @@ class Handle {
   C handle_ = nullptr;
 };
 
+namespace detail {
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_empty(Where where) {
+  throw Error(GPUKIT_ERROR_INVALID_HANDLE, "Ref",
+              "the object is empty: it was moved from, released or never set", 0, where);
+}
+
+}  // namespace detail
+
 /** A parameter that takes an object or its C handle, and owns neither. */
 template <class C>
 class Ref {
  public:
+  /** Refers to a C handle, or to nothing. */
   Ref(C handle = nullptr) noexcept : handle_(handle) {}
+  /** Refers to an object's handle. An empty object throws, and does not pass for "none". */
   template <class Derived, gpukit_status (*destroy)(C)>
-  Ref(const Handle<Derived, C, destroy>& object) noexcept : handle_(object.handle()) {}
+  Ref(const Handle<Derived, C, destroy>& object, Where where = {}) : handle_(object.handle()) {
+    if (handle_ == nullptr) detail::refuse_empty(where);
+  }
+  Ref(int) = delete;  ///< 0 would read as CUDA's default stream; borrow that one.
 
+  /** Null if it refers to nothing. */
   [[nodiscard]] C handle() const noexcept { return handle_; }
 
  private:

@@ -96,7 +96,8 @@ typedef struct gpukit_cache_info {
 
 /**
  * Compiles source for `target`: an architecture such as "sm_90", which needs no GPU, or any
- * gpukit_device_info::target. The source may be UTF-8, UTF-16 or UTF-32. Blocks.
+ * gpukit_device_info::target. The source is `size` bytes (0 does not mean "up to a terminator") of
+ * UTF-8, UTF-16 or UTF-32. Blocks.
  * @return GPUKIT_OK; GPUKIT_ERROR_COMPILE; GPUKIT_ERROR_UNAVAILABLE without a compiler;
  *   GPUKIT_ERROR_UNSUPPORTED for a target or format that it cannot produce.
  */
@@ -153,8 +154,9 @@ GPUKIT_API gpukit_status gpukit_image_get_kernel_info(gpukit_image image, uint32
  * Describes a parameter of a kernel of the image. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_NOT_FOUND past the last of either.
  */
-GPUKIT_API gpukit_status gpukit_image_get_parameter(gpukit_image image, uint32_t kernel_index,
-                                                    uint32_t index, gpukit_parameter_info* info);
+GPUKIT_API gpukit_status gpukit_image_get_parameter_info(gpukit_image image, uint32_t kernel_index,
+                                                         uint32_t index,
+                                                         gpukit_parameter_info* info);
 
 /**
  * Fills `info`. Blocks to list the cache's folder.

@@ -17,31 +17,31 @@ namespace gpukit {
 /** A header held in memory. */
 struct Header {
   std::string name;  ///< As written in `#include`.
-  std::string text;
+  std::string text;  ///< Its contents.
 };
 
 /** As gpukit_compile_options. */
 struct CompileOptions {
-  std::uint32_t flags = 0;  ///< `GPUKIT_COMPILE_` bits.
-  std::string name{};
-  std::vector<std::string> include_paths{};
-  std::vector<Header> headers{};
-  std::vector<std::string> defines{};
-  std::vector<std::string> kernel_names{};  ///< See template_name().
-  std::vector<std::string> raw_options{};
+  std::uint32_t flags = 0;                   ///< `GPUKIT_COMPILE_` bits.
+  std::string name{};                        ///< The source's file name in diagnostics.
+  std::vector<std::string> include_paths{};  ///< Folders to search, in order.
+  std::vector<Header> headers{};             ///< Found before any file.
+  std::vector<std::string> defines{};        ///< Each "NAME" or "NAME=VALUE".
+  std::vector<std::string> kernel_names{};   ///< Templates to instantiate: template_name().
+  std::vector<std::string> raw_options{};    ///< For the compiler, one word each.
 };
 
 /** As gpukit_link_options. */
 struct LinkOptions {
-  std::uint32_t flags = 0;
-  std::vector<std::string> raw_options{};
+  std::uint32_t flags = 0;                 ///< `GPUKIT_COMPILE_` bits, but not relocatable.
+  std::vector<std::string> raw_options{};  ///< For nvJitLink, one word each.
 };
 
 /** One kernel of an image. */
 struct ImageKernel {
-  std::string name;
-  std::string symbol;
-  std::vector<Parameter> parameters;
+  std::string name;                   ///< As in the source.
+  std::string symbol;                 ///< As in the image.
+  std::vector<Parameter> parameters;  ///< What a launch takes, in order.
 };
 
 namespace detail {
@@ -86,6 +86,7 @@ void with_c_options(const CompileOptions& options, const Use& use) {
 /** Compiled code, not tied to a device. */
 class Image : public Handle<Image, gpukit_image, gpukit_image_destroy> {
  public:
+  /** An empty object. */
   Image() = default;
 
   /** Checks and copies PTX, a cubin, a fatbin or LTO IR. */
@@ -104,6 +105,7 @@ class Image : public Handle<Image, gpukit_image, gpukit_image_destroy> {
     return image;
   }
 
+  /** As compile(), from a file, whose folder is searched for its includes. */
   static Image compile_file(const std::string& target, gpukit_format format,
                             const std::string& path, const CompileOptions& options = {},
                             Where where = {}) {
@@ -129,15 +131,19 @@ class Image : public Handle<Image, gpukit_image, gpukit_image_destroy> {
     return image;
   }
 
-  /** Its bytes and text live as long as this object. */
+  /** What it holds. The bytes and text live as long as this object. */
   [[nodiscard]] gpukit_image_info info(Where where = {}) const {
     auto result = detail::sized<gpukit_image_info>();
     GPUKIT_TRY(gpukit_image_get_info, handle(), &result);
     return result;
   }
+  /** What kind of code it is. */
   [[nodiscard]] gpukit_format format(Where where = {}) const { return info(where).format; }
+  /** Such as "sm_90"; empty if unknown. */
   [[nodiscard]] std::string target(Where where = {}) const { return info(where).target; }
+  /** The compiler's warnings. */
   [[nodiscard]] std::string log(Where where = {}) const { return info(where).log; }
+  /** Whether it came from the disk cache. */
   [[nodiscard]] bool from_cache(Where where = {}) const { return info(where).from_cache != 0; }
 
   /** A copy of what to store, and later give to Module::load(). */
@@ -146,13 +152,14 @@ class Image : public Handle<Image, gpukit_image, gpukit_image_destroy> {
     return {static_cast<const char*>(facts.bytes), facts.size};
   }
 
+  /** The kernels that can be listed without a device. */
   [[nodiscard]] std::vector<ImageKernel> kernels(Where where = {}) const {
     std::vector<ImageKernel> all;
     for (std::uint32_t i = 0, count = info(where).kernel_count; i < count; ++i) {
       auto kernel = detail::sized<gpukit_image_kernel_info>();
       GPUKIT_TRY(gpukit_image_get_kernel_info, handle(), i, &kernel);
       const auto describe = [&](auto index, auto* parameter) {
-        GPUKIT_TRY(gpukit_image_get_parameter, handle(), i, index, parameter);
+        GPUKIT_TRY(gpukit_image_get_parameter_info, handle(), i, index, parameter);
       };
       all.push_back(
           {kernel.name, kernel.symbol, detail::list_parameters(kernel.parameter_count, describe)});

@@ -60,8 +60,8 @@ GPUKIT_API gpukit_status gpukit_kernel_get_info(gpukit_kernel kernel, gpukit_ker
  * Describes a parameter. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_NOT_FOUND past the last.
  */
-GPUKIT_API gpukit_status gpukit_kernel_get_parameter(gpukit_kernel kernel, uint32_t index,
-                                                     gpukit_parameter_info* info);
+GPUKIT_API gpukit_status gpukit_kernel_get_parameter_info(gpukit_kernel kernel, uint32_t index,
+                                                          gpukit_parameter_info* info);
 
 /**
  * Reads a `CUfunction_attribute` or a `cl_kernel_work_group_info`. Does not block.
@@ -84,15 +84,17 @@ GPUKIT_API gpukit_status gpukit_kernel_set_attribute(gpukit_kernel kernel, int32
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_kernel_get_occupancy(gpukit_kernel kernel, uint32_t block_threads,
-                                                     uint32_t shared_bytes, uint32_t* blocks);
+                                                     uint32_t shared_bytes,
+                                                     uint32_t* blocks_per_multiprocessor);
 
 /**
- * Gets the block size with the best occupancy, given a block's dynamic shared memory, and the
- * smallest grid of such blocks that fills the device. Does not block.
+ * Gets the smallest grid that fills the device, with blocks of the size that has the best
+ * occupancy, given a block's dynamic shared memory. Does not block.
  * @return GPUKIT_OK.
  */
 GPUKIT_API gpukit_status gpukit_kernel_suggest_shape(gpukit_kernel kernel, uint32_t shared_bytes,
-                                                     uint32_t* block_threads, uint32_t* blocks);
+                                                     uint32_t* grid_blocks,
+                                                     uint32_t* block_threads);
 
 /**
  * Gets the `CUfunction` or `cl_kernel`, valid until the handle is destroyed. Its module then

@@ -16,16 +16,16 @@ namespace gpukit {
 
 /** As gpukit_parameter_info, with text of its own. */
 struct Parameter {
-  gpukit_parameter_kind kind;
-  gpukit_type type;
-  std::uint32_t size;
-  std::string type_name;
+  gpukit_parameter_kind kind;  ///< What it is.
+  gpukit_type type;            ///< Of the scalar, or of what the pointer points to.
+  std::uint32_t size;          ///< In bytes; 0 if unknown.
+  std::string type_name;       ///< Such as "float const*"; empty if unknown.
 };
 
-/** The block size with the best occupancy, and the fewest such blocks that fill the device. */
+/** The smallest grid that fills the device, with the block size that has the best occupancy. */
 struct SuggestedShape {
-  std::uint32_t block_threads;
-  std::uint32_t blocks;
+  std::uint32_t grid_blocks;    ///< For grid().
+  std::uint32_t block_threads;  ///< For Shape::block().
 };
 
 namespace detail {
@@ -46,19 +46,22 @@ std::vector<Parameter> list_parameters(std::uint32_t count, const Describe& desc
 /** One kernel, from Module::kernel(). It keeps its module alive. */
 class Kernel : public Handle<Kernel, gpukit_kernel, gpukit_kernel_destroy> {
  public:
+  /** An empty object. */
   Kernel() noexcept {}  // `= default` would make it an aggregate in C++17
 
-  /** Its text lives as long as this object. */
+  /** Names, limits and registers. The text lives as long as this object. */
   [[nodiscard]] gpukit_kernel_info info(Where where = {}) const {
     auto result = detail::sized<gpukit_kernel_info>();
     GPUKIT_TRY(gpukit_kernel_get_info, handle(), &result);
     return result;
   }
+  /** As in the source. */
   [[nodiscard]] std::string name(Where where = {}) const { return info(where).name; }
 
+  /** What a launch takes, in order. */
   [[nodiscard]] std::vector<Parameter> parameters(Where where = {}) const {
     return detail::list_parameters(info(where).parameter_count, [&](auto index, auto* parameter) {
-      GPUKIT_TRY(gpukit_kernel_get_parameter, handle(), index, parameter);
+      GPUKIT_TRY(gpukit_kernel_get_parameter_info, handle(), index, parameter);
     });
   }
 
@@ -69,6 +72,7 @@ class Kernel : public Handle<Kernel, gpukit_kernel, gpukit_kernel_destroy> {
     return value;
   }
 
+  /** As gpukit_kernel_set_attribute(). */
   void set_attribute(std::int32_t which, std::int64_t value, Where where = {}) const {
     GPUKIT_TRY(gpukit_kernel_set_attribute, handle(), which, value);
   }
@@ -83,20 +87,22 @@ class Kernel : public Handle<Kernel, gpukit_kernel, gpukit_kernel_destroy> {
     return blocks;
   }
 
+  /** The shape that suits a block's dynamic shared memory. */
   [[nodiscard]] SuggestedShape suggest_shape(Count shared_bytes = 0, Where where = {}) const {
     SuggestedShape shape{};
     GPUKIT_TRY(gpukit_kernel_suggest_shape, handle(),
                shared_bytes.narrow("Kernel::suggest_shape", "the shared memory size", where),
-               &shape.block_threads, &shape.blocks);
+               &shape.grid_blocks, &shape.block_threads);
     return shape;
   }
 
   /** The `CUfunction` or `cl_kernel`. */
-  [[nodiscard]] void* native(Where where = {}) const {
+  [[nodiscard]] void* native(Where where = {}) const& {
     void* result = nullptr;
     GPUKIT_TRY(gpukit_kernel_get_native, handle(), &result);
     return result;
   }
+  void native() const&& = delete;  ///< It would be gone before its use.
 };
 
 }  // namespace gpukit

@@ -28,7 +28,8 @@ typedef struct gpukit_module_info {
 } gpukit_module_info;
 
 /**
- * Compiles source for the context's device, through the disk cache, and loads it. Blocks.
+ * Compiles `size` bytes of source for the context's device, through the disk cache, and loads the
+ * result. Blocks.
  * @return As gpukit_image_compile() and gpukit_module_load().
  */
 GPUKIT_API gpukit_status gpukit_module_compile(gpukit_context context, const char* source,

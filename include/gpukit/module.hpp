@@ -13,12 +13,13 @@ namespace gpukit {
 
 /** As gpukit_module_options. */
 struct ModuleOptions {
-  std::string name{};
+  std::string name{};  ///< Shown in messages.
 };
 
 /** Code loaded into a context. Its kernels and globals keep it alive. */
 class Module : public Handle<Module, gpukit_module, gpukit_module_destroy> {
  public:
+  /** An empty object. */
   Module() noexcept {}  // `= default` would make it an aggregate in C++17
 
   /** Compiles source for the context's device, through the disk cache. */
@@ -32,6 +33,7 @@ class Module : public Handle<Module, gpukit_module, gpukit_module_destroy> {
     return result;
   }
 
+  /** As compile(), from a file, whose folder is searched for its includes. */
   static Module compile_file(const Context& context, const std::string& path,
                              const CompileOptions& options = {}, Where where = {}) {
     Module result;
@@ -62,6 +64,7 @@ class Module : public Handle<Module, gpukit_module, gpukit_module_destroy> {
     return result;
   }
 
+  /** As load(), from a file. */
   static Module load_file(const Context& context, const std::string& path,
                           const ModuleOptions& options = {}, Where where = {}) {
     const auto c_options = to_c(options);
@@ -71,22 +74,27 @@ class Module : public Handle<Module, gpukit_module, gpukit_module_destroy> {
     return result;
   }
 
-  /** Its text lives as long as this object. */
+  /** As gpukit_module_get_info(). The text lives as long as this object. */
   [[nodiscard]] gpukit_module_info info(Where where = {}) const {
     auto result = detail::sized<gpukit_module_info>();
     GPUKIT_TRY(gpukit_module_get_info, handle(), &result);
     return result;
   }
+  /** The file's name, or the one from the options. */
   [[nodiscard]] std::string name(Where where = {}) const { return info(where).name; }
+  /** The compiler's warnings. */
   [[nodiscard]] std::string log(Where where = {}) const { return info(where).log; }
+  /** Whether its image came from the disk cache. */
   [[nodiscard]] bool from_cache(Where where = {}) const { return info(where).from_cache != 0; }
 
+  /** The image that was loaded. */
   [[nodiscard]] Image image(Where where = {}) const {
     gpukit_image result = nullptr;
     GPUKIT_TRY(gpukit_module_get_image, handle(), &result);
     return Image::adopt(result);
   }
 
+  /** In a form that kernel() takes. */
   [[nodiscard]] std::vector<std::string> kernel_names(Where where = {}) const {
     std::vector<std::string> names;
     for (std::uint32_t i = 0, count = info(where).kernel_count; i < count; ++i) {
@@ -113,11 +121,12 @@ class Module : public Handle<Module, gpukit_module, gpukit_module_destroy> {
   }
 
   /** The `CUmodule` or `cl_program`. */
-  [[nodiscard]] void* native(Where where = {}) const {
+  [[nodiscard]] void* native(Where where = {}) const& {
     void* result = nullptr;
     GPUKIT_TRY(gpukit_module_get_native, handle(), &result);
     return result;
   }
+  void native() const&& = delete;  ///< It would be gone before its use.
 
  private:
   static gpukit_module_options to_c(const ModuleOptions& options) noexcept {

@@ -14,6 +14,7 @@ namespace gpukit {
 /** A gpukit_launch_config. Each call returns a changed copy. */
 class Shape {
  public:
+  /** From the C struct. threads() and grid() are the usual ways to begin. */
   constexpr explicit Shape(const gpukit_launch_config& config) noexcept : config_(config) {}
 
   /** The threads of a block. */
@@ -51,6 +52,7 @@ class Shape {
     return shape;
   }
 
+  /** For C calls. */
   [[nodiscard]] constexpr const gpukit_launch_config& config() const noexcept { return config_; }
 
  private:

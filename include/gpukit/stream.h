@@ -9,10 +9,12 @@
 
 GPUKIT_BEGIN_DECLS
 
-/** Options of gpukit_stream_create(). */
+/** Options of gpukit_stream_create() and gpukit_stream_borrow(). */
 typedef struct gpukit_stream_options {
   uint32_t struct_size; /**< Set by the caller. */
-  /** Higher runs sooner. Clamped to between 0 and the device's highest, so `INT32_MAX` gives that.
+  /**
+   * From 0 up, and higher runs sooner: CUDA's with the sign turned, so a negative one is refused.
+   * It is cut to the device's highest, which `INT32_MAX` therefore gives.
    */
   int32_t priority;
   const char* name; /**< Shown in messages and traces; copied. */
@@ -36,11 +38,12 @@ GPUKIT_API gpukit_status gpukit_stream_create(gpukit_context context,
 /**
  * Wraps a `CUstream` or an in-order `cl_command_queue` without owning it. It must outlive the
  * handle. NULL is CUDA's legacy default stream; the per-thread one is refused, since a handle
- * works on any thread. Does not block.
+ * works on any thread. It keeps its priority, so that of the options must be 0. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if it belongs to another context;
  *   GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_stream_borrow(gpukit_context context, void* native,
+                                              const gpukit_stream_options* options,
                                               gpukit_stream* stream);
 
 /**

@@ -15,25 +15,29 @@ namespace gpukit {
 
 /** As gpukit_stream_options. */
 struct StreamOptions {
-  std::int32_t priority = 0;
-  std::string name{};
+  std::int32_t priority = 0;  ///< From 0 up; unlike in CUDA, higher runs sooner.
+  std::string name{};         ///< Shown in messages and traces.
 };
 
 /** An ordered queue of work, which keeps what it uses alive. */
 class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
  public:
+  /** An empty object. */
   Stream() = default;
 
+  /** As gpukit_stream_create(). */
   explicit Stream(const Context& context, const StreamOptions& options = {}, Where where = {}) {
-    const gpukit_stream_options c_options{sizeof c_options, options.priority,
-                                          detail::null_if_empty(options.name)};
+    const auto c_options = to_c(options);
     GPUKIT_TRY(gpukit_stream_create, context.handle(), &c_options, output());
   }
 
   /** As gpukit_stream_borrow(). */
-  static Stream borrow(const Context& context, void* native, Where where = {}) {
+  static Stream borrow(const Context& context, NativeHandle native,
+                       const StreamOptions& options = {}, Where where = {}) {
+    const auto c_options = to_c(options);
     Stream stream;
-    GPUKIT_TRY(gpukit_stream_borrow, context.handle(), native, stream.output());
+    GPUKIT_TRY(gpukit_stream_borrow, context.handle(), native.pointer(), &c_options,
+               stream.output());
     return stream;
   }
 
@@ -112,6 +116,7 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
                box.height, box.depth);
   }
 
+  /** Sets every element, in stream order. Use a view for a part. */
   template <class T>
   void fill(const Buffer<T>& buffer, const detail::Exactly<T>& value, Where where = {}) const {
     GPUKIT_TRY(gpukit_stream_fill, handle(), buffer.handle(), 0, buffer.size_bytes(where),
@@ -119,7 +124,7 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
   }
 
   /** Queues the move of a managed buffer. */
-  void prefetch(Ref<gpukit_buffer> buffer, gpukit_prefetch to = GPUKIT_PREFETCH_TO_DEVICE,
+  void prefetch(Ref<gpukit_buffer> buffer, gpukit_prefetch_target to = GPUKIT_PREFETCH_TO_DEVICE,
                 Where where = {}) const {
     GPUKIT_TRY(gpukit_stream_prefetch, handle(), buffer.handle(), to);
   }
@@ -148,9 +153,10 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
     return result != 0;
   }
 
+  /** Waits for the work queued so far. */
   void synchronize(Where where = {}) const { GPUKIT_TRY(gpukit_stream_synchronize, handle()); }
 
-  /** False if the time ran out first. */
+  /** As synchronize(), but gives false if the time runs out first. */
   [[nodiscard]] bool synchronize_for(Timeout timeout, Where where = {}) const {
     return detail::done_in_time(gpukit_stream_synchronize_for(handle(), timeout.nanoseconds()),
                                 "gpukit_stream_synchronize_for", where);
@@ -184,29 +190,34 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
     return end_capture(where);
   }
 
+  /** As gpukit_stream_begin_capture(). capture() cannot leave one open. */
   void begin_capture(const std::string& name = {}, Where where = {}) const {
     const gpukit_capture_options options{sizeof options, 0, detail::null_if_empty(name)};
     GPUKIT_TRY(gpukit_stream_begin_capture, handle(), &options);
   }
 
+  /** As gpukit_stream_end_capture(). */
   [[nodiscard]] Graph end_capture(Where where = {}) const {
     gpukit_graph graph = nullptr;
     GPUKIT_TRY(gpukit_stream_end_capture, handle(), &graph);
     return Graph::adopt(graph);
   }
 
+  /** Whether it is being captured, by gpukit or by another library. */
   [[nodiscard]] bool is_capturing(Where where = {}) const {
     gpukit_bool result = 0;
     GPUKIT_TRY(gpukit_stream_is_capturing, handle(), &result);
     return result != 0;
   }
 
+  /** The context that it belongs to. */
   [[nodiscard]] Context context(Where where = {}) const {
     gpukit_context result = nullptr;
     GPUKIT_TRY(gpukit_stream_get_context, handle(), &result);
     return Context::adopt(result);
   }
 
+  /** The priority in effect. */
   [[nodiscard]] std::int32_t priority(Where where = {}) const {
     std::int32_t result = 0;
     GPUKIT_TRY(gpukit_stream_get_priority, handle(), &result);
@@ -214,9 +225,18 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
   }
 
   /** The `CUstream` or `cl_command_queue`. */
-  [[nodiscard]] void* native(Where where = {}) const {
+  [[nodiscard]] void* native(Where where = {}) const& {
     void* result = nullptr;
     GPUKIT_TRY(gpukit_stream_get_native, handle(), &result);
+    return result;
+  }
+  void native() const&& = delete;  ///< It would be gone before its use.
+
+ private:
+  static gpukit_stream_options to_c(const StreamOptions& options) noexcept {
+    auto result = detail::sized<gpukit_stream_options>();
+    result.priority = options.priority;
+    result.name = detail::null_if_empty(options.name);
     return result;
   }
 };

@@ -48,7 +48,7 @@ GPUKIT_API gpukit_status gpukit_range_pop(void);
  * Queues the work to be measured. It runs on the caller's thread and may call gpukit. Any status
  * but GPUKIT_OK ends the measurement, which then returns that status.
  */
-typedef gpukit_status (*gpukit_work)(void* user_data);
+typedef gpukit_status (*gpukit_work_callback)(void* user_data);
 
 /** Bits of gpukit_timing_options::flags. */
 enum gpukit_timing_flag {
@@ -79,8 +79,8 @@ typedef struct gpukit_timing {
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_STATE if the stream is being captured; what `work`
  *   returned.
  */
-GPUKIT_API gpukit_status gpukit_stream_time(gpukit_stream stream, gpukit_work work, void* user_data,
-                                            const gpukit_timing_options* options,
+GPUKIT_API gpukit_status gpukit_stream_time(gpukit_stream stream, gpukit_work_callback work,
+                                            void* user_data, const gpukit_timing_options* options,
                                             gpukit_timing* timing);
 
 GPUKIT_END_DECLS

@@ -26,23 +26,27 @@ inline void stop_trace(Where where = {}) {
 /** A named range on this thread, in the trace and in Nsight, until the scope ends. */
 class [[nodiscard]] Range {
  public:
+  /** As gpukit_range_push(). */
   explicit Range(const char* name, Where where = {}) { GPUKIT_TRY(gpukit_range_push, name); }
+  /** As gpukit_range_push(). */
   explicit Range(const std::string& name, Where where = {}) : Range(name.c_str(), where) {}
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;
+  /** As gpukit_range_pop(). */
   ~Range() { gpukit_range_pop(); }
 };
 
 namespace detail {
 
-// Makes a C call with `work` as its gpukit_work, and carries what that throws past the C frames.
+// Makes a C call with `work` as its gpukit_work_callback, and carries what that throws past the C
+// frames.
 template <class Work, class Call>
 void call_with_work(Work& work, const Call& call, const char* operation, Where where) {
   struct State {
     Work& work;
     std::exception_ptr failure;
   } state{work, nullptr};
-  const gpukit_work run = [](void* user_data) -> gpukit_status {
+  const gpukit_work_callback run = [](void* user_data) -> gpukit_status {
     auto& self = *static_cast<State*>(user_data);
     try {
       self.work();
@@ -59,11 +63,11 @@ void call_with_work(Work& work, const Call& call, const char* operation, Where w
 
 }  // namespace detail
 
-/** As gpukit_timing_options. */
+/** How measure() runs the work. */
 struct TimingOptions {
-  std::uint32_t repeats = 0;
-  std::uint32_t warmups = 0;
-  std::uint32_t flags = 0;
+  std::uint32_t repeats = 0;  ///< Runs that are timed; 0 means 20.
+  std::uint32_t warmups = 0;  ///< Runs that are not; 0 means 3.
+  std::uint32_t flags = 0;    ///< `GPUKIT_TIMING_` bits.
 };
 
 /** Times what `work` queues on the stream, as gpukit_stream_time(). What it throws passes on. */
@@ -73,7 +77,7 @@ template <class Work>
   const gpukit_timing_options c_options{sizeof c_options, options.flags, options.warmups,
                                         options.repeats};
   auto timing = detail::sized<gpukit_timing>();
-  const auto call = [&](gpukit_work run, void* state) {
+  const auto call = [&](gpukit_work_callback run, void* state) {
     return gpukit_stream_time(stream.handle(), run, state, &c_options, &timing);
   };
   detail::call_with_work(work, call, "gpukit_stream_time", where);

@@ -26,16 +26,17 @@
 
 /* A handle is a number in a pointer's clothing. It is never dereferenced, so a stale one is an
  * error and not a crash. */
-typedef struct gpukit_device_s* gpukit_device;   /**< A GPU, or the CPU standing in for one. */
-typedef struct gpukit_context_s* gpukit_context; /**< An address space on a device. */
-typedef struct gpukit_stream_s* gpukit_stream;   /**< An ordered queue of work. */
-typedef struct gpukit_event_s* gpukit_event;     /**< A point in a stream. */
-typedef struct gpukit_buffer_s* gpukit_buffer;   /**< A range of memory that a device can use. */
-typedef struct gpukit_image_s* gpukit_image;     /**< Compiled code, not tied to a device. */
-typedef struct gpukit_module_s* gpukit_module;   /**< Code loaded into a context. */
-typedef struct gpukit_kernel_s* gpukit_kernel;   /**< One kernel of a module. */
-typedef struct gpukit_graph_s* gpukit_graph;     /**< Captured work that can be replayed. */
-typedef struct gpukit_node_s* gpukit_node;       /**< One launch in a graph. */
+typedef struct gpukit_device_s* gpukit_device;     /**< A GPU, or the CPU standing in for one. */
+typedef struct gpukit_context_s* gpukit_context;   /**< An address space on a device. */
+typedef struct gpukit_stream_s* gpukit_stream;     /**< An ordered queue of work. */
+typedef struct gpukit_event_s* gpukit_event;       /**< A point in a stream. */
+typedef struct gpukit_buffer_s* gpukit_buffer;     /**< A range of memory that a device can use. */
+typedef struct gpukit_image_s* gpukit_image;       /**< Compiled code, not tied to a device. */
+typedef struct gpukit_module_s* gpukit_module;     /**< Code loaded into a context. */
+typedef struct gpukit_kernel_s* gpukit_kernel;     /**< One kernel of a module. */
+typedef struct gpukit_graph_s* gpukit_graph;       /**< Captured work that can be replayed. */
+typedef struct gpukit_node_s* gpukit_node;         /**< One launch in a graph. */
+typedef struct gpukit_counters_s* gpukit_counters; /**< A session of hardware counters. */
 
 /** 0 or 1. */
 typedef uint32_t gpukit_bool;

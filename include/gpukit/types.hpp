@@ -24,20 +24,37 @@ struct __nv_bfloat162;
 
 namespace gpukit {
 
-/** A `__half` by its bits, for hosts without CUDA's headers. */
-struct Half {
-  std::uint16_t bits;
+/** A float of 16 bits, for hosts without CUDA's headers. It converts neither from nor to numbers.
+ */
+template <gpukit_type type>
+class Float16 {
+ public:
+  /** The one with these bits. */
+  [[nodiscard]] static constexpr Float16 from_bits(std::uint16_t bits) noexcept {
+    Float16 value;
+    value.bits_ = bits;
+    return value;
+  }
+
+  /** As the device stores it. */
+  [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
+
+ private:
+  std::uint16_t bits_ = 0;
 };
 
-/** A `__nv_bfloat16` by its bits, for hosts without CUDA's headers. */
-struct BFloat16 {
-  std::uint16_t bits;
-};
+using Half = Float16<GPUKIT_TYPE_F16>;       ///< Stands for `__half`.
+using BFloat16 = Float16<GPUKIT_TYPE_BF16>;  ///< Stands for `__nv_bfloat16`.
 
 namespace detail {
 
 template <class T, class... Choices>
 constexpr bool is_one_of = std::disjunction_v<std::is_same<T, Choices>...>;
+
+template <class T>
+constexpr bool is_handle = is_one_of<T, gpukit_device, gpukit_context, gpukit_stream, gpukit_event,
+                                     gpukit_buffer, gpukit_image, gpukit_module, gpukit_kernel,
+                                     gpukit_graph, gpukit_node, gpukit_counters>;
 
 template <class T>
 constexpr gpukit_type type_of() {
@@ -76,6 +93,7 @@ inline constexpr bool is_device_copyable =
 /** A parameter that takes any integer, so that a negative or huge one is refused, not wrapped. */
 class Count {
  public:
+  /** From an integer, or an enumerator that converts to one. */
   template <class Integer,
             std::enable_if_t<(std::is_integral_v<Integer> || std::is_enum_v<Integer>) &&
                                  std::is_convertible_v<Integer, std::uint64_t> &&
@@ -85,25 +103,27 @@ class Count {
     if constexpr (std::is_signed_v<decltype(+value)>) negative_ = +value < 0;
   }
 
-  /** The value, if it lies in 0 .. `limit`. `what` names it in the message. */
+  /** @cond */
+  // The value, if it lies in 0 .. `limit`. `what` names it in the message.
   [[nodiscard]] constexpr std::uint64_t at_most(std::uint64_t limit, const char* operation,
                                                 const char* what, Where where) const {
     if (negative_ || bits_ > limit) refuse(*this, limit, operation, what, where);
     return bits_;
   }
 
-  /** The size of so many T, if that fits 64 bits. */
+  // The size of so many T, if that fits 64 bits.
   template <class T>
   [[nodiscard]] constexpr std::uint64_t bytes_of(const char* operation, const char* what,
                                                  Where where) const {
     return at_most(UINT64_MAX / sizeof(T), operation, what, where) * sizeof(T);
   }
 
-  /** The value, if it fits 32 bits. */
+  // The value, if it fits 32 bits.
   [[nodiscard]] constexpr std::uint32_t narrow(const char* operation, const char* what,
                                                Where where) const {
     return static_cast<std::uint32_t>(at_most(UINT32_MAX, operation, what, where));
   }
+  /** @endcond */
 
  private:
   [[noreturn, gnu::cold, gnu::noinline]] static void refuse(Count count, std::uint64_t limit,
@@ -128,6 +148,11 @@ namespace detail {
 template <class Range>
 using Element = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
 
+// A view, such as a std::span, is told from a container in that its const is not its elements'.
+template <class Range>
+constexpr bool outlives_call =
+    std::is_lvalue_reference_v<Range> || !std::is_const_v<Element<const Range>>;
+
 // Keeps a parameter out of template argument deduction.
 template <class T>
 using Exactly = typename std::enable_if<true, T>::type;
@@ -138,20 +163,32 @@ using Exactly = typename std::enable_if<true, T>::type;
 template <class T>
 class Span {
  public:
-  constexpr Span(T* data, std::size_t size) noexcept : data_(data), size_(size) {}
+  /** `size` elements from `data` on. A literal 0 is no pointer here, so `{0, 0}` is refused. */
+  template <class Pointer,
+            std::enable_if_t<
+                detail::is_one_of<Pointer, T*, std::remove_const_t<T>*, std::nullptr_t>, int> = 0>
+  constexpr Span(Pointer data, std::size_t size) noexcept : data_(data), size_(size) {}
 
+  /** The elements of a vector, an array or the like. To be written, it cannot be a temporary. */
   template <
       class Range, class = decltype(std::size(std::declval<Range&>())),
-      std::enable_if_t<detail::is_one_of<T, detail::Element<Range>, const detail::Element<Range>>,
+      std::enable_if_t<detail::is_one_of<T, detail::Element<Range>, const detail::Element<Range>> &&
+                           (std::is_const_v<T> || detail::outlives_call<Range>),
                        int> = 0>
   constexpr Span(Range&& range)
       : Span(std::data(range), static_cast<std::size_t>(std::size(range))) {}
 
+  /** The first element. */
   [[nodiscard]] constexpr T* data() const noexcept { return data_; }
+  /** In elements. */
   [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
+  /** In bytes. */
   [[nodiscard]] constexpr std::size_t size_bytes() const noexcept { return size_ * sizeof(T); }
+  /** As data(). */
   [[nodiscard]] constexpr T* begin() const noexcept { return data_; }
+  /** Past the last element. */
   [[nodiscard]] constexpr T* end() const noexcept { return data_ + size_; }
+  /** The index is not checked. */
   constexpr T& operator[](std::size_t index) const noexcept { return data_[index]; }
 
  private:
@@ -159,19 +196,43 @@ class Span {
   std::size_t size_;
 };
 
+/** A parameter that takes the driver's own handle, such as a `CUstream`, and not one of gpukit's.
+ */
+class NativeHandle {
+ public:
+  /** From an untyped pointer, or a null one. */
+  constexpr NativeHandle(void* pointer) noexcept : pointer_(pointer) {}
+  /** From a pointer of the driver's own type. */
+  template <class T>
+  constexpr NativeHandle(T* pointer) noexcept : pointer_(pointer) {
+    static_assert(!detail::is_handle<T*>, "this is gpukit's handle; native() gives the driver's");
+  }
+
+  /** For C calls. */
+  [[nodiscard]] constexpr void* pointer() const noexcept { return pointer_; }
+
+ private:
+  void* pointer_;
+};
+
 /** A parameter that takes a contiguous range of bytes, a C string, or a pointer and a size. */
 class Bytes {
  public:
+  /** `size` bytes from `data` on. */
   Bytes(const void* data, std::size_t size) noexcept : data_(data), size_(size) {}
 
+  /** A range whose elements are one byte each. */
   template <class Range, std::enable_if_t<sizeof(detail::Element<const Range>) == 1, int> = 0>
   Bytes(const Range& range) : Bytes(std::data(range), std::size(range)) {}
 
+  /** A C string, without its terminator. */
   template <class Text, std::enable_if_t<detail::is_one_of<Text, const char*, char*>, int> = 0>
   Bytes(const Text& text) noexcept
       : Bytes(text, text != nullptr ? std::char_traits<char>::length(text) : 0) {}
 
+  /** The first byte. */
   [[nodiscard]] const void* data() const noexcept { return data_; }
+  /** In bytes. */
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:

@@ -44,7 +44,7 @@ class Context : support::Immovable {
 
   // Device, unpooled, pinned or managed; aligned to 256 bytes and valid on every queue at once.
   // Throws "out of memory" for the core to trim and retry.
-  virtual std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) = 0;
+  virtual std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size) = 0;
   virtual std::unique_ptr<Memory> register_memory(void* host, std::uint64_t size);
   virtual std::unique_ptr<Memory> borrow_memory(std::uint64_t native, std::uint64_t size) = 0;
   virtual MemoryInfo memory_info() = 0;

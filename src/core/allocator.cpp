@@ -14,7 +14,7 @@ constexpr std::chrono::seconds period{1};
 // Beyond any address space, and low enough that rounding up cannot overflow.
 constexpr std::uint64_t impossible_size = 1ULL << 62;
 
-bool is_cached(gpukit_memory kind) {
+bool is_cached(gpukit_memory_kind kind) {
   return kind == GPUKIT_MEMORY_DEVICE || kind == GPUKIT_MEMORY_PINNED;
 }
 
@@ -25,19 +25,19 @@ std::uint64_t minus(std::uint64_t a, std::uint64_t b) {
 
 }  // namespace
 
-Allocator::Heap& Allocator::heap_of(gpukit_memory kind) {
+Allocator::Heap& Allocator::heap_of(gpukit_memory_kind kind) {
   if (kind == GPUKIT_MEMORY_PINNED) return pinned_;
   return kind == GPUKIT_MEMORY_MANAGED ? managed_ : on_device_;
 }
 
-Allocation Allocator::allocate(gpukit_memory kind, std::uint64_t size, const Timeline* stream) {
+Allocation Allocator::allocate(gpukit_memory_kind kind, std::uint64_t size,
+                               const Timeline* stream) {
   if (size >= impossible_size) fail_out_of_memory(kind, size, 0);
   if (!is_cached(kind)) return {allocate_or_trim(kind, size), {}};
 
   BlockCache& cache = heap_of(kind).cache;
   const std::uint64_t size_class = BlockCache::size_class(size);
-  // The host writes pinned memory in no stream's order.
-  Allocation allocation = cache.take(size_class, kind == GPUKIT_MEMORY_DEVICE ? stream : nullptr);
+  Allocation allocation = cache.take(size_class, stream);
   if (allocation.block) return allocation;
 
   const Stamps oldest = cache.oldest_uses(size_class);
@@ -46,7 +46,7 @@ Allocation Allocator::allocate(gpukit_memory kind, std::uint64_t size, const Tim
   return allocation;
 }
 
-Block Allocator::allocate_or_trim(gpukit_memory kind, std::uint64_t size) {
+Block Allocator::allocate_or_trim(gpukit_memory_kind kind, std::uint64_t size) {
   // A pool can split and join blocks, so it does better with a large cache of the wrong sizes.
   if (kind == GPUKIT_MEMORY_DEVICE && pools_ && on_device_.cache.bytes() > idle_bytes) {
     evict(on_device_, false);
@@ -65,7 +65,7 @@ Block Allocator::allocate_or_trim(gpukit_memory kind, std::uint64_t size) {
   }
 }
 
-Block Allocator::allocate_new(gpukit_memory kind, std::uint64_t size) {
+Block Allocator::allocate_new(gpukit_memory_kind kind, std::uint64_t size) {
   Heap& heap = heap_of(kind);
   const std::uint64_t held = heap.held_bytes += size;
   try {
@@ -84,7 +84,7 @@ Block Allocator::allocate_new(gpukit_memory kind, std::uint64_t size) {
   }
 }
 
-void Allocator::fail_out_of_memory(gpukit_memory kind, std::uint64_t size, std::int64_t code) {
+void Allocator::fail_out_of_memory(gpukit_memory_kind kind, std::uint64_t size, std::int64_t code) {
   std::string message = support::format("cannot allocate {}", format_bytes(size));
   if (kind == GPUKIT_MEMORY_PINNED) {
     message += support::format(" of pinned host memory; this context holds {} of it",
@@ -100,7 +100,7 @@ void Allocator::fail_out_of_memory(gpukit_memory kind, std::uint64_t size, std::
   throw support::Error{GPUKIT_ERROR_OUT_OF_MEMORY, message, code};
 }
 
-void Allocator::deallocate(gpukit_memory kind, Block block, Stamps&& last_uses) {
+void Allocator::deallocate(gpukit_memory_kind kind, Block block, Stamps&& last_uses) {
   Heap& heap = heap_of(kind);
   if (is_cached(kind)) {
     heap.cache.put(std::move(block), std::move(last_uses));

@@ -29,8 +29,8 @@ class Allocator : support::Immovable {
         trim_others_(std::move(trim_others)) {}
 
   // With a stream, the block may still be in use there. `size` is not 0.
-  Allocation allocate(gpukit_memory kind, std::uint64_t size, const Timeline* stream);
-  void deallocate(gpukit_memory kind, Block block, Stamps&& last_uses);
+  Allocation allocate(gpukit_memory_kind kind, std::uint64_t size, const Timeline* stream);
+  void deallocate(gpukit_memory_kind kind, Block block, Stamps&& last_uses);
 
   // Notes what has become free, and lets go of what has been idle. Returns whether to come back.
   bool collect();
@@ -57,10 +57,11 @@ class Allocator : support::Immovable {
     BlockCache cache;
   };
 
-  Heap& heap_of(gpukit_memory kind);
-  Block allocate_or_trim(gpukit_memory kind, std::uint64_t size);
-  Block allocate_new(gpukit_memory kind, std::uint64_t size);
-  [[noreturn]] void fail_out_of_memory(gpukit_memory kind, std::uint64_t size, std::int64_t code);
+  Heap& heap_of(gpukit_memory_kind kind);
+  Block allocate_or_trim(gpukit_memory_kind kind, std::uint64_t size);
+  Block allocate_new(gpukit_memory_kind kind, std::uint64_t size);
+  [[noreturn]] void fail_out_of_memory(gpukit_memory_kind kind, std::uint64_t size,
+                                       std::int64_t code);
   void drop(Heap& heap, Block block, Stamps last_uses);
   void evict(Heap& heap, bool only_stale);
   bool shed_idle_memory();

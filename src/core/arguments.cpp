@@ -40,7 +40,7 @@ std::string describe(const Parameter& parameter) {
     case GPUKIT_PARAMETER_POINTER: return "a pointer";
     case GPUKIT_PARAMETER_INTEGER_OR_POINTER: return "a pointer or an integer of 64 bits";
     case GPUKIT_PARAMETER_STRUCT: return "a struct of " + count_of(parameter.size, "byte");
-    default: return count_of(parameter.size, "byte");
+    default: return parameter.size != 0 ? count_of(parameter.size, "byte") : "anything";
   }
 }
 

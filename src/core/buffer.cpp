@@ -12,8 +12,8 @@ using support::fail;
 
 class AllocatedBuffer final : public Buffer {
  public:
-  AllocatedBuffer(Context& context, gpukit_memory kind, std::uint64_t offset, std::uint64_t size,
-                  std::string_view name, Allocation&& allocation)
+  AllocatedBuffer(Context& context, gpukit_memory_kind kind, std::uint64_t offset,
+                  std::uint64_t size, std::string_view name, Allocation&& allocation)
       : Buffer(context, {kind, allocation.block.get(), offset, size}, name,
                std::move(allocation.last_uses)),
         block_(std::move(allocation.block)) {}
@@ -36,7 +36,7 @@ class AllocatedBuffer final : public Buffer {
 // Memory that the user owns, and wants to hear of when it is free.
 class ForeignBuffer final : public Buffer {
  public:
-  ForeignBuffer(Context& context, gpukit_memory kind, std::uint64_t size,
+  ForeignBuffer(Context& context, gpukit_memory_kind kind, std::uint64_t size,
                 std::unique_ptr<backend::Memory> memory, Release release)
       : Buffer(context, {kind, memory.get(), 0, size}, {}, {}),
         memory_(std::move(memory)),
@@ -70,7 +70,7 @@ class ForeignBuffer final : public Buffer {
   Release release_;
 };
 
-void check_kind(const Device& device, gpukit_memory kind) {
+void check_kind(const Device& device, gpukit_memory_kind kind) {
   if (kind == GPUKIT_MEMORY_PINNED) {
     device.require(GPUKIT_FEATURE_PINNED_MEMORY);
   } else if (kind == GPUKIT_MEMORY_MANAGED) {
@@ -97,9 +97,15 @@ void check_foreign_range(std::uint64_t start, std::uint64_t size) {
 
 }  // namespace
 
-std::shared_ptr<Buffer> Buffer::create(Context& context, gpukit_memory kind, std::uint64_t size,
-                                       Stream* stream, std::string_view name) {
-  if (kind != GPUKIT_MEMORY_DEVICE) check_kind(context.device(), kind);
+std::shared_ptr<Buffer> Buffer::create(Context& context, gpukit_memory_kind kind,
+                                       std::uint64_t size, Stream* stream, std::string_view name) {
+  if (kind != GPUKIT_MEMORY_DEVICE) {
+    check_kind(context.device(), kind);
+    if (stream != nullptr) {
+      fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+           "only pooled device memory can be ordered on a stream; name no stream for other kinds");
+    }
+  }
   const bool guarded = context.debug() && size != 0 && size < UINT64_MAX / 2;
   const std::uint64_t margin = guarded ? Guards::size : 0;
   Allocation allocation = context.faults().guard([&] {

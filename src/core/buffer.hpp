@@ -20,15 +20,15 @@ class Buffer : public Resource {
   // Empty means that the caller wants the last destroy to wait instead.
   using Release = std::function<void()>;
 
-  static std::shared_ptr<Buffer> create(Context& context, gpukit_memory kind, std::uint64_t size,
-                                        Stream* stream, std::string_view name);
+  static std::shared_ptr<Buffer> create(Context& context, gpukit_memory_kind kind,
+                                        std::uint64_t size, Stream* stream, std::string_view name);
   static std::shared_ptr<Buffer> register_host(Context& context, void* host, std::uint64_t size,
                                                Release release);
   static std::shared_ptr<Buffer> borrow(Context& context, std::uint64_t native, std::uint64_t size,
                                         Release release);
 
   struct Range {
-    gpukit_memory kind;
+    gpukit_memory_kind kind;
     const backend::Memory* memory;  // null if there is nothing to point to
     std::uint64_t offset;
     std::uint64_t size;
@@ -37,7 +37,7 @@ class Buffer : public Resource {
   // A view of memory that `owner` holds.
   Buffer(Resource& owner, const Range& range, std::string name);
 
-  [[nodiscard]] gpukit_memory kind() const { return range_.kind; }
+  [[nodiscard]] gpukit_memory_kind kind() const { return range_.kind; }
   [[nodiscard]] const backend::Memory* memory() const { return range_.memory; }
   [[nodiscard]] std::uint64_t offset() const { return range_.offset; }
   [[nodiscard]] std::uint64_t size() const { return range_.size; }

@@ -32,15 +32,20 @@ void attach_to_foreign_capture(backend::Queue& queue, std::span<Resource* const>
 
 std::shared_ptr<Stream> Stream::create(Context& context, std::int32_t priority,
                                        std::string_view name) {
-  priority = std::max(priority, 0);
+  if (priority < 0) {
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+         "the priority is {}, but gpukit's go up from 0 and higher runs sooner; for CUDA's {} give "
+         "{}",
+         priority, priority, -std::int64_t{priority});
+  }
   auto queue = context.faults().guard([&] { return context.native().create_queue(priority); });
   return std::make_shared<Stream>(context, std::move(queue), false, name);
 }
 
-std::shared_ptr<Stream> Stream::borrow(Context& context, void* native) {
+std::shared_ptr<Stream> Stream::borrow(Context& context, void* native, std::string_view name) {
   context.device().require(GPUKIT_FEATURE_NATIVE_HANDLES);
   auto queue = context.faults().guard([&] { return context.native().borrow_queue(native); });
-  return std::make_shared<Stream>(context, std::move(queue), true, "");
+  return std::make_shared<Stream>(context, std::move(queue), true, name);
 }
 
 Stream::Stream(Context& context, std::unique_ptr<backend::Queue> queue, bool borrowed,

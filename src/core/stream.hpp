@@ -33,7 +33,7 @@ class Stream : support::Immovable {
 
   static std::shared_ptr<Stream> create(Context& context, std::int32_t priority,
                                         std::string_view name);
-  static std::shared_ptr<Stream> borrow(Context& context, void* native);
+  static std::shared_ptr<Stream> borrow(Context& context, void* native, std::string_view name);
 
   Stream(Context& context, std::unique_ptr<backend::Queue> queue, bool borrowed,
          std::string_view name);

@@ -34,7 +34,7 @@ void launches() {
   const gpukit::Buffer raw_y{context, std::vector(count, 0)};
   auto* const queue = static_cast<cl_command_queue>(raw_stream.native());
   auto* const function = static_cast<cl_kernel>(raw_kernel.native());
-  const std::uint64_t memory[] = {raw_x.native().first, raw_y.native().first};
+  const std::uint64_t memory[] = {raw_x.native().memory, raw_y.native().memory};
 
   // The amount changes with each launch, and a batch adds batch / 2.
   int batches = 0;
@@ -72,8 +72,8 @@ void launches() {
     report(work, against, "us", 1e6 / batch, result);
   };
   measure("OpenCL: launch from C++", "clSetKernelArg and clEnqueueNDRangeKernel");
-  flushes = true;  // as gpukit does, so that the work starts
-  measure("OpenCL: launch from C++, both flushing", "the same and clFlush");
+  flushes = true;  // the simple way to be sure that the work starts
+  measure("OpenCL: launch from C++, beside flushes", "the same and clFlush");
 }
 
 }  // namespace

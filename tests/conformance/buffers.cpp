@@ -162,7 +162,7 @@ TEST_CASE("an address serves as a pointer, and can be borrowed") {
     return;
   }
   CHECK(values.view(2, 1).address() == values.address() + 8);
-  CHECK(values.native().first + values.native().second == values.address());
+  CHECK(values.native().memory + values.native().offset == values.address());
   const Stream stream{context()};
   const auto& kernel = test::basic().add;
   stream.launch(kernel, gpukit::threads(1), gpukit::device_pointer(values.device_data() + 1), 10,

@@ -51,12 +51,12 @@ void check_copies_between(const gpukit::Context& other) {
 }  // namespace
 
 TEST_CASE("copies go between all kinds of memory") {
-  std::vector<gpukit_memory> kinds{GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED,
-                                   GPUKIT_MEMORY_PINNED};
+  std::vector<gpukit_memory_kind> kinds{GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED,
+                                        GPUKIT_MEMORY_PINNED};
   if (test::supports(GPUKIT_FEATURE_MANAGED_MEMORY)) kinds.push_back(GPUKIT_MEMORY_MANAGED);
   const Stream stream{context()};
-  for (const gpukit_memory from : kinds) {
-    for (const gpukit_memory to : kinds) {
+  for (const gpukit_memory_kind from : kinds) {
+    for (const gpukit_memory_kind to : kinds) {
       INFO("from kind " << from << " to kind " << to);
       const Buffer source{context(), sequence(4, 1), {from}};
       const Buffer destination{context(), std::vector(8, 0), {to}};
@@ -154,7 +154,7 @@ TEST_CASE("pitched copies move a box and nothing else") {
   const Buffer uploaded{context(), std::vector(150, -1)};
   copy(uploaded, source);
   CHECK(uploaded.read() == expected);
-  for (const gpukit_memory kind : {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED}) {
+  for (const gpukit_memory_kind kind : {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED}) {
     const Buffer copied{context(), std::vector(150, -1), {kind}};
     copy(copied, device_source);
     CHECK(copied.read() == expected);
@@ -180,7 +180,7 @@ TEST_CASE("a pitched copy that does not fit is refused") {
 
 TEST_CASE("a fill repeats a pattern of any size at any offset") {
   const Stream stream{context()};
-  for (const gpukit_memory kind : {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED}) {
+  for (const gpukit_memory_kind kind : {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED}) {
     for (const std::size_t size : {1, 2, 3, 4, 7, 8, 12, 1024}) {
       for (const std::size_t offset : {0, 1, 6}) {
         INFO("kind " << kind << ", a pattern of " << size << " at " << offset);

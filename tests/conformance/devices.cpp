@@ -170,7 +170,7 @@ TEST_CASE("mixing two devices' handles names both") {
 TEST_CASE("peer access lets a kernel take another device's buffer") {
   const Context peer{test::second_device()};
   const Context own{test::device(), GPUKIT_CONTEXT_PRIVATE};
-  if (!test::device().can_access(peer.device())) {
+  if (!test::device().can_access_peer(peer.device())) {
     CHECK_FAILS(own.enable_peer_access(peer), GPUKIT_ERROR_UNSUPPORTED, peer.device().id());
     return;
   }
@@ -289,4 +289,12 @@ TEST_CASE("native handles can be borrowed back") {
   gpukit::Event::borrow(context, event.native()).synchronize();
   CHECK(event.done());
   CHECK(stream.read(values) == test::sequence(4, 1));
+
+  CHECK_FAILS(Stream::borrow(context, stream.native(), {.priority = 1}), test::invalid, "priority");
+  const gpukit_event_options flagged{sizeof flagged, GPUKIT_EVENT_SLEEP};
+  gpukit_event refused = nullptr;
+  CHECK_FAILS(gpukit_event_borrow(context.handle(), event.native(), &flagged, &refused),
+              test::invalid, "keeps its flags");
+  const Stream named = Stream::borrow(context, stream.native(), {.name = "theirs"});
+  CHECK_FAILS(named.end_capture(), GPUKIT_ERROR_INVALID_STATE, "stream \"theirs\"");
 }

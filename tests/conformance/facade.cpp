@@ -1,5 +1,7 @@
 // What the C++ layer adds of its own.
 
+#include <span>
+
 #include "basic_kernels.hpp"
 
 using gpukit::Buffer;
@@ -28,10 +30,28 @@ static_assert(move_only_pointers<gpukit::Context, Stream, gpukit::Event, Buffer<
 static_assert(!gpukit::is_argument<float*> && !gpukit::is_argument<float[4]> &&
               !gpukit::is_argument<std::vector<float>> &&
               !gpukit::is_argument<gpukit::Span<float>> && !gpukit::is_argument<Stream>);
+static_assert(!gpukit::is_argument<std::vector<float>::iterator> &&
+              !gpukit::is_argument<std::vector<float>::const_iterator> &&
+              !gpukit::is_argument<std::reference_wrapper<Buffer<int>>> &&
+              !gpukit::is_argument<gpukit::Ref<gpukit_buffer>> &&
+              !gpukit::is_argument<std::string_view> && !gpukit::is_argument<gpukit::Device>);
+static_assert(gpukit::is_argument<std::array<float, 4>> && gpukit::is_argument<gpukit::Half>);
+static_assert(!std::is_constructible_v<gpukit::Half, float>);
+static_assert(!std::is_constructible_v<gpukit::Device, int>);
 static_assert(!std::is_constructible_v<gpukit::Count, double>);
+static_assert(!std::is_constructible_v<gpukit::Span<float>, std::vector<float>>);
+static_assert(std::is_constructible_v<gpukit::Span<float>, std::span<float>>);
 static_assert(!std::is_constructible_v<gpukit::Span<const float>, std::vector<double>>);
 static_assert(!std::is_constructible_v<gpukit::Span<float>, const std::vector<float>&>);
 static_assert(gpukit::grid(3, 2).block(64).config().block[0] == 64);
+
+template <class Object>
+constexpr bool gives_native = requires(Object&& object) { std::forward<Object>(object).native(); };
+static_assert(gives_native<Stream&> && !gives_native<Stream> && !gives_native<gpukit::Event>);
+
+template <class T>
+constexpr bool takes_two_zeros = requires(Buffer<T> buffer) { buffer.write({0, 0}); };
+static_assert(!takes_two_zeros<int>, "it would be a null pointer and a size, and write nothing");
 
 template <class Action>
 gpukit::Error error_of(const Action& action) {
@@ -92,6 +112,18 @@ TEST_CASE("an object gives up its handle, adopts one, and moves") {
   REQUIRE_OK(gpukit_stream_synchronize(handle));
   second = Stream{test::context()};
   CHECK_FAILS(gpukit_stream_synchronize(handle), GPUKIT_ERROR_INVALID_HANDLE);
+}
+
+TEST_CASE("an empty stream does not pass for no stream") {
+  const Stream empty;
+  CHECK_FAILS(Buffer<int>::on_stream(test::context(), 1, empty), GPUKIT_ERROR_INVALID_HANDLE,
+              "empty");
+}
+
+TEST_CASE("only pooled device memory is ordered on a stream") {
+  const Stream stream{test::context()};
+  CHECK_FAILS(Buffer<int>(test::context(), 1, {GPUKIT_MEMORY_PINNED, stream}), invalid,
+              "only pooled device memory");
 }
 
 TEST_CASE("a shape refuses what would wrap") {

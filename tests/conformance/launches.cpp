@@ -161,9 +161,9 @@ __global__ void sum(__half* out, __half a, __nv_bfloat16 b) {
 })")
                           .kernel("sum");
   const Buffer<gpukit::Half> out{context(), 1};
-  Stream{context()}.launch(kernel, grid(1).block(1), out, gpukit::Half{0x3c00},
-                           gpukit::BFloat16{0x4000});
-  CHECK(out.read()[0].bits == 0x4200);  // 1 + 2
+  Stream{context()}.launch(kernel, grid(1).block(1), out, gpukit::Half::from_bits(0x3c00),
+                           gpukit::BFloat16::from_bits(0x4000));
+  CHECK(out.read()[0].bits() == 0x4200);  // 1 + 2
 }
 
 TEST_CASE("structs go by value, over-aligned ones too") {

@@ -201,7 +201,7 @@ TEST_CASE("occupancy falls as blocks grow") {
 }
 
 TEST_CASE("the suggested shape can be launched") {
-  const auto [block, blocks] = test::basic().add.suggest_shape();
+  const auto [blocks, block] = test::basic().add.suggest_shape();
   CHECK(block <= test::basic().add.info().max_threads_per_block);
   CHECK(blocks >= test::device().info().multiprocessors);
   const int count = static_cast<int>(block * blocks);

@@ -50,7 +50,7 @@ TEST_CASE("priorities are clamped to the device's range") {
   const int highest = Stream(context(), {.priority = INT32_MAX}).priority();
   CHECK((highest > 0) == test::supports(GPUKIT_FEATURE_STREAM_PRIORITIES));
   CHECK(Stream(context()).priority() == 0);
-  CHECK(Stream(context(), {.priority = -5}).priority() == 0);
+  CHECK_FAILS(Stream(context(), {.priority = -5}), test::invalid, "for CUDA's -5 give 5");
   CHECK(Stream(context(), {.priority = 1}).priority() == std::min(1, highest));
   CHECK(Stream(context(), {.priority = highest + 1}).priority() == highest);
 }

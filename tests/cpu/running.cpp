@@ -137,7 +137,7 @@ TEST_CASE("GPUKIT_CPU_DEVICES sets the number of devices") {
                  [] { CHECK(gpukit::Device::count(GPUKIT_BACKEND_CPU) == 1); });
   test::in_child({{"GPUKIT_CPU_DEVICES", "3"}}, [] {
     CHECK(gpukit::Device::count(GPUKIT_BACKEND_CPU) == 3);
-    CHECK(gpukit::Device::find("cpu:0").can_access(gpukit::Device::find("cpu:2")));
+    CHECK(gpukit::Device::find("cpu:0").can_access_peer(gpukit::Device::find("cpu:2")));
   });
   test::in_child({{"GPUKIT_CPU_DEVICES", "two"}}, [] {
     CHECK_FAILS(gpukit::Device::find("cpu"), GPUKIT_ERROR_UNAVAILABLE, "GPUKIT_CPU_DEVICES", "two");

@@ -20,7 +20,8 @@ add = compile_kernel(
 
 
 def borrow_current_stream():
-    return Handle("stream", "stream_borrow", context, torch.cuda.current_stream().cuda_stream)
+    native = torch.cuda.current_stream().cuda_stream
+    return Handle("stream", "stream_borrow", context, native, None)
 
 
 def filled(value):

@@ -1,8 +1,8 @@
 // Finding OpenCL devices, and compiling and loading for them.
 #include <dlfcn.h>
 
+#include "bare_binary.hpp"
 #include "basic_kernels.hpp"
-#include "raw_opencl.hpp"
 
 using gpukit::Buffer;
 using gpukit::Device;
@@ -20,17 +20,6 @@ int answer_of(const Module& code) {
   const Buffer<int> out{context(), 1};
   Stream{context()}.launch(code.kernel("answer"), gpukit::grid(1).block(1), out);
   return out.read()[0];
-}
-
-std::string bare_binary(const Module& code) {
-  auto* const program = static_cast<cl_program>(code.native());
-  std::size_t size = 0;
-  RAW_CL(clGetProgramInfo)(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
-  std::string binary(size, '\0');
-  char* start = binary.data();
-  REQUIRE(RAW_CL(clGetProgramInfo)(program, CL_PROGRAM_BINARIES, sizeof(char*), &start, nullptr) ==
-          CL_SUCCESS);
-  return binary;
 }
 
 }  // namespace
@@ -110,7 +99,7 @@ TEST_CASE("what OpenCL's compiler cannot do is refused") {
   CHECK_FAILS(Module::load(context(), for_cpu), GPUKIT_ERROR_INVALID_IMAGE, "another backend");
 }
 
-TEST_CASE("an image keeps its argument info, and a bare binary gets a count check") {
+TEST_CASE("an image keeps its argument info, and a bare binary loads too") {
   const Module code = Module::compile(context(), test::portable_source);
   const std::string bytes = code.image().bytes();
   const Stream stream{context()};
@@ -121,7 +110,7 @@ TEST_CASE("an image keeps its argument info, and a bare binary gets a count chec
   CHECK_FAILS(Module::load(context(), bytes.substr(0, bytes.size() - 1)),
               GPUKIT_ERROR_INVALID_IMAGE, "truncated");
 
-  const auto add = Module::load(context(), bare_binary(code)).kernel("add");
+  const auto add = Module::load(context(), test::bare_binary(code)).kernel("add");
   CHECK_FAILS(stream.launch(add, gpukit::threads(4), values, 1), test::invalid, "2 arguments", "3");
   stream.launch(add, gpukit::threads(4), values, 1, 4);
   CHECK(values.read() == test::sequence(4, 1));

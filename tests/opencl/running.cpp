@@ -54,7 +54,7 @@ void mux(__global int* out, __constant int* in, __global int* none, Pair pair, i
   CHECK_FAILS(launch_with(5, 1), invalid, "argument 6", "uchar");
   CHECK_FAILS(launch_with(6, in), invalid, "argument 7", "shared array");
   CHECK_FAILS(stream.launch(kernel, gpukit::grid(1).block(1), good), invalid, "1x1x1", "2x1x1");
-  const auto [block, blocks] = kernel.suggest_shape();
+  const auto [blocks, block] = kernel.suggest_shape();
   CHECK(block == 2);
 }
 
@@ -133,7 +133,8 @@ TEST_CASE("another library's context, queue and buffer can be borrowed") {
     CHECK_FAILS(Buffer<int>::borrow(borrowed, number, 5), invalid, "20 bytes", "16 bytes");
     CHECK_FAILS(Buffer<int>::borrow(context(), number, 4), invalid, "context");
     CHECK_FAILS(Stream::borrow(context(), queue), invalid, "context");
-    CHECK_FAILS(gpukit::Event{borrowed}.native(), GPUKIT_ERROR_INVALID_STATE, "record");
+    const gpukit::Event fresh{borrowed};
+    CHECK_FAILS(fresh.native(), GPUKIT_ERROR_INVALID_STATE, "record");
   }
   RAW_CL(clEnqueueReadBuffer)(queue, memory, CL_TRUE, 0, 16, host.data(), 0, nullptr, nullptr);
   CHECK(host == sequence(4, 1));

@@ -235,6 +235,8 @@ TEST_CASE("the timing helper warms up, repeats, and gives the median and the spr
     std::this_thread::sleep_for(naps.at(run++));
   };
   const gpukit_timing timing = measure(adder.stream, nap, {3, 0, GPUKIT_TIMING_NO_WARMUP});
+  CHECK_FAILS(measure(adder.stream, nap, {3, 1, GPUKIT_TIMING_NO_WARMUP}),
+              GPUKIT_ERROR_INVALID_ARGUMENT, "warmups is 1");
   CHECK(timing.max_ms > 199);
   CHECK(timing.median_ms > 19);
   CHECK(timing.median_ms < timing.max_ms);
@@ -248,7 +250,7 @@ TEST_CASE("the timing helper passes on the failure of its work") {
   CHECK_FAILS(measure(adder.stream, adder, {2'000'000}), test::invalid, "2000000", "limit");
   gpukit_timing timing{};
   timing.struct_size = sizeof timing;
-  const gpukit_work failing = [](void*) { return gpukit_stream_synchronize(nullptr); };
+  const gpukit_work_callback failing = [](void*) { return gpukit_stream_synchronize(nullptr); };
   CHECK_FAILS(gpukit_stream_time(adder.stream.handle(), failing, nullptr, nullptr, &timing),
               GPUKIT_ERROR_INVALID_HANDLE, "the stream handle is null");
   CHECK_FAILS(gpukit_stream_time(adder.stream.handle(), nullptr, nullptr, nullptr, &timing),

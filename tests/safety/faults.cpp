@@ -131,7 +131,7 @@ TEST_CASE("with GPUKIT_DEBUG the failing launch itself reports") {
 
 TEST_CASE("debug mode poisons new buffers, reused ones too") {
   const Debugged debugged;
-  for (const gpukit_memory memory :
+  for (const gpukit_memory_kind memory :
        {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED}) {
     const Buffer<float> x{debugged.context, 100, {memory}};
     CHECK(std::ranges::all_of(x.read(), [](float value) { return std::isnan(value); }));
@@ -143,7 +143,7 @@ TEST_CASE("debug mode poisons new buffers, reused ones too") {
 TEST_CASE("debug mode catches a write past either end, and names kernel, buffer and offset") {
   const Debugged debugged;
   const auto& [context, kernels, stream] = debugged;
-  const gpukit_memory memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
+  const gpukit_memory_kind memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
   const Buffer<int> x{context, 10, {memory, {}, "weights"}};
 
   stream.launch(kernels.poke, one, x, 9, 1);

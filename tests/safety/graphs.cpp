@@ -114,7 +114,7 @@ TEST_CASE_METHOD(Scene, "the legacy default stream cannot be captured") {
 TEST_CASE_METHOD(Scene, "objects are created and destroyed on any thread during a capture") {
   const auto make_victims = [&] {
     std::vector<Buffer<int>> buffers;
-    for (gpukit_memory memory = 0; memory <= GPUKIT_MEMORY_MANAGED; ++memory) {
+    for (gpukit_memory_kind memory = 0; memory <= GPUKIT_MEMORY_MANAGED; ++memory) {
       stream.launch(set, threads(n), buffers.emplace_back(context, n, BufferOptions{memory}), 1, n);
     }
     return std::tuple{std::move(buffers), test::Kernels{context}, Stream{context}, Event{context}};

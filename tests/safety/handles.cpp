@@ -92,7 +92,7 @@ struct Argument {
       value = reinterpret_cast<T>(room.data());
       if constexpr (requires(Pointee sized) { sized.struct_size; }) room[0] = sizeof(Pointee);
       if constexpr (handle<Pointee>) room[0] = 1;
-    } else if constexpr (std::is_same_v<T, gpukit_work>) {
+    } else if constexpr (std::is_same_v<T, gpukit_work_callback>) {
       value = [](void*) -> gpukit_status { return GPUKIT_OK; };
     } else if constexpr (std::is_pointer_v<T>) {
       value = [](auto...) {};

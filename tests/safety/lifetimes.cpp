@@ -29,8 +29,8 @@ bool is_handed_out(std::uint64_t address, const BufferOptions& options = {}) {
 }  // namespace
 
 TEST_CASE("a buffer that a stream still uses is destroyed at once, and not handed out early") {
-  const gpukit_memory memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED,
-                                        GPUKIT_MEMORY_PINNED, GPUKIT_MEMORY_MANAGED);
+  const gpukit_memory_kind memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED,
+                                             GPUKIT_MEMORY_PINNED, GPUKIT_MEMORY_MANAGED);
   const bool through_view = GENERATE(false, true);
   CAPTURE(memory, through_view);
   const Context& context = test::context();
@@ -218,8 +218,8 @@ TEST_CASE("a copy is finished with host memory when it returns") {
 }
 
 TEST_CASE("copies and fills of buffers do not wait for the stream") {
-  const gpukit_memory from = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
-  const gpukit_memory to = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
+  const gpukit_memory_kind from = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
+  const gpukit_memory_kind to = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED);
   CAPTURE(from, to);
   if (from == GPUKIT_MEMORY_PINNED && to == from) return;  // the documented exception
   const Stream stream{test::context()};

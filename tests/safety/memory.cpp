@@ -78,7 +78,7 @@ TEST_CASE("a device that was filled and freed gives one big block") {
   CHECK(filled > room / 2);
 
   pieces.clear();
-  const gpukit_memory memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED);
+  const gpukit_memory_kind memory = GENERATE(GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_UNPOOLED);
   const Memory big{context, filled / 10 * 9, {memory}};
   big.view(big.size() - 4, 4).fill(std::byte{2});
   CHECK(big.view(big.size() - 1, 1).read().front() == std::byte{2});

@@ -27,7 +27,7 @@ const std::string& ptx() {
 
 void use_memory(const Context& context, const Stream& stream, const Kernel& add) {
   std::vector<int> host = test::sequence(n);
-  for (gpukit_memory memory = 0; memory <= GPUKIT_MEMORY_MANAGED; ++memory) {
+  for (gpukit_memory_kind memory = 0; memory <= GPUKIT_MEMORY_MANAGED; ++memory) {
     const Buffer<int> x{context, host, {memory}};
     stream.launch(add, threads(n), x, n);
     if (memory == GPUKIT_MEMORY_MANAGED) stream.prefetch(x);

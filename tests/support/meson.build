@@ -8,7 +8,7 @@ harness = static_library(
   'harness',
   'folder.cpp',
   'main.cpp',
-  'process.cpp',
+  'subprocess.cpp',
   'test.cpp',
   include_directories: public_includes,
   dependencies: catch2_dep,

@@ -21,7 +21,7 @@ using Catch::Approx;
 
 #include "failure.hpp"
 #include "folder.hpp"
-#include "process.hpp"
+#include "subprocess.hpp"
 
 // Ends the test case, which is then counted as skipped. Not for use inside an assertion.
 #undef SKIP

@@ -35,6 +35,18 @@ void check_standards(const char* compiler) {
   }
 }
 
+// `suffix` is a pattern, and `options` are words.
+void check_alone(const char* compiler, const char* suffix, const std::string& options) {
+  const auto script = R"(command -v "$0" >/dev/null || exit 77
+    for header in "$1"/gpukit/*.$2; do
+      echo "#include <gpukit/${header##*/}>" | "$0" $3 -Wall -Wextra -pedantic -fsyntax-only -I "$1" -
+    done)";
+  const auto finished =
+      test::run({"sh", "-ec", script, compiler, root() + "/include", suffix, options});
+  if (finished.exit_code == 77) SKIP(std::string{"needs "} + compiler);
+  CHECK(finished.out + finished.err == "");
+}
+
 }  // namespace
 
 TEST_CASE("the facade compiles cleanly with GCC") {
@@ -51,20 +63,19 @@ TEST_CASE("the facade compiles cleanly in a .cu file") {
                   folder / "out.o"});
 }
 
-TEST_CASE("a host pointer as an argument does not compile, and the message shows the way") {
-  const auto compiler = compile({"g++", "-std=c++17", "-fsyntax-only", "-DPASS_HOST_POINTER"});
+TEST_CASE("the wrong kind of pointer does not compile, and the message shows the way") {
+  const auto compiler = compile({"g++", "-std=c++17", "-fsyntax-only", "-DMISTAKES"});
   CHECK(compiler.exit_code != 0);
-  CHECK_THAT(compiler.err, test::Contains("static assertion failed", "gpukit::device_pointer()"));
+  CHECK_THAT(compiler.err, test::Contains("mark a device's pointer with gpukit::device_pointer()",
+                                          "native() gives the driver's", "pass the buffer itself"));
 }
 
 TEST_CASE("each C header compiles alone as C99") {
-  const auto script = R"(command -v "$0" >/dev/null || exit 77
-    for header in "$1"/gpukit/*.h; do
-      echo "#include <gpukit/${header##*/}>" |
-        "$0" -std=c99 -Wall -Wextra -pedantic -Wpadded -fsyntax-only -I "$1" -x c -
-    done)";
-  const char* compiler = GENERATE("gcc", "clang-19");
-  const auto finished = test::run({"sh", "-ec", script, compiler, root() + "/include"});
-  if (finished.exit_code == 77) SKIP(std::string{"needs "} + compiler);
-  CHECK(finished.out + finished.err == "");
+  check_alone(GENERATE("gcc", "clang-19"), "h", "-x c -std=c99 -Wpadded");
+}
+
+TEST_CASE("each header compiles alone as C++") {
+  const auto [compiler, standard] = GENERATE(
+      table<const char*, std::string>({{"g++", "-std=c++17"}, {"clang++-19", "-std=c++20"}}));
+  check_alone(compiler, "h*", "-x c++ " + standard);
 }

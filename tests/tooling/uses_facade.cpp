@@ -34,9 +34,12 @@ bool launches(const gpukit::Stream& stream, const gpukit::Kernel& kernel, float*
   stream.launch(kernel, shape);
   stream.launch(kernel, shape, Mode::fast, Wide{}, nullptr, __half{}, __nv_bfloat162{}, true,
                 gpukit::device_pointer(pointer), gpukit::shared<float>(3));
-#ifdef PASS_HOST_POINTER
+#ifdef MISTAKES
   stream.launch(kernel, shape, pointer);
+  gpukit::Stream::borrow(stream.context(), stream.handle());
+  gpukit::device_pointer(kernel.handle());
 #endif
+  gpukit::Stream::borrow(stream.context(), nullptr);
   gpukit::Arguments list;
   list.add(gpukit::template_name<float, Wide>("name", 4U, Mode::fast).size());
   stream.launch(stream.capture([&] { stream.launch_node(kernel, shape, list).update(shape, 1); }));

@@ -117,7 +117,7 @@ MemoryInfo memory_info() {
   return {total_bytes() - used_bytes, total_bytes()};
 }
 
-std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) {
+std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size) {
   auto memory = std::make_unique<Allocation>(size);
   if (kind == GPUKIT_MEMORY_PINNED || kind == GPUKIT_MEMORY_MANAGED) {
     memory->host = pointer_to(memory->address);

@@ -12,7 +12,7 @@ namespace gpukit::backend::cpu {
 // All CPU devices share the one budget.
 MemoryInfo memory_info();
 
-std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size);
+std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size);
 std::unique_ptr<Memory> register_memory(void* host, std::uint64_t size);
 // Memory that something else owns.
 std::unique_ptr<Memory> borrow_memory(std::uint64_t address, std::uint64_t size);

@@ -19,7 +19,7 @@ namespace {
 
 class CpuContext final : public Context {
  public:
-  std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) override {
+  std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size) override {
     return cpu::allocate(kind, size);
   }
   std::unique_ptr<Memory> register_memory(void* host, std::uint64_t size) override {

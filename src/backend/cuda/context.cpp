@@ -58,7 +58,7 @@ CudaContext::CudaContext(CudaDevice& device, ContextOwner owner)
       pool_(handle(), device),
       stager_(handle(), device) {}
 
-std::unique_ptr<Memory> CudaContext::allocate(gpukit_memory kind, std::uint64_t size) {
+std::unique_ptr<Memory> CudaContext::allocate(gpukit_memory_kind kind, std::uint64_t size) {
   return CudaMemory::allocate(shared_from_this(), kind, size);
 }
 

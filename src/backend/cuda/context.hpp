@@ -34,7 +34,7 @@ class CudaContext final : public Context, public std::enable_shared_from_this<Cu
   Pool& pool() { return pool_; }
   Stager& stager() { return stager_; }
 
-  std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) override;
+  std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size) override;
   std::unique_ptr<Memory> register_memory(void* host, std::uint64_t size) override;
   std::unique_ptr<Memory> borrow_memory(std::uint64_t native, std::uint64_t size) override;
   MemoryInfo memory_info() override;

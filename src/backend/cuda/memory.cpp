@@ -23,7 +23,7 @@ CudaMemory::~CudaMemory() {
   }
 }
 
-void CudaMemory::own(gpukit_memory kind, CUdeviceptr start) {
+void CudaMemory::own(gpukit_memory_kind kind, CUdeviceptr start) {
   kind_ = kind;
   address = native = start;
   release_blocks = kind != GPUKIT_MEMORY_DEVICE;
@@ -32,7 +32,7 @@ void CudaMemory::own(gpukit_memory kind, CUdeviceptr start) {
   }
 }
 
-std::unique_ptr<Memory> CudaMemory::allocate(SharedContext context, gpukit_memory kind,
+std::unique_ptr<Memory> CudaMemory::allocate(SharedContext context, gpukit_memory_kind kind,
                                              std::uint64_t size) {
   if (kind == GPUKIT_MEMORY_DEVICE && !context->device().has_pools()) kind = GPUKIT_MEMORY_UNPOOLED;
   auto memory = std::make_unique<CudaMemory>(std::move(context), 0, size);

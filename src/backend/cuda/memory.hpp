@@ -9,7 +9,7 @@ namespace gpukit::backend::cuda {
 
 class CudaMemory final : public Memory {
  public:
-  static std::unique_ptr<Memory> allocate(SharedContext context, gpukit_memory kind,
+  static std::unique_ptr<Memory> allocate(SharedContext context, gpukit_memory_kind kind,
                                           std::uint64_t size);
   static std::unique_ptr<Memory> register_host(SharedContext context, void* host,
                                                std::uint64_t size);
@@ -23,10 +23,10 @@ class CudaMemory final : public Memory {
   [[nodiscard]] CUcontext context() const { return context_->handle(); }
 
  private:
-  void own(gpukit_memory kind, CUdeviceptr start);
+  void own(gpukit_memory_kind kind, CUdeviceptr start);
 
   SharedContext context_;
-  gpukit_memory kind_ = GPUKIT_MEMORY_BORROWED;
+  gpukit_memory_kind kind_ = GPUKIT_MEMORY_BORROWED;
 };
 
 // What the driver knows of an address.

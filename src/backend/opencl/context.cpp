@@ -15,7 +15,7 @@ class ClContext final : public Context {
   explicit ClContext(SharedSession session)
       : session_(std::move(session)), service_(open_queue()) {}
 
-  std::unique_ptr<Memory> allocate(gpukit_memory kind, std::uint64_t size) override {
+  std::unique_ptr<Memory> allocate(gpukit_memory_kind kind, std::uint64_t size) override {
     return kind == GPUKIT_MEMORY_PINNED ? allocate_pinned(*session_, service_, size)
                                         : allocate_on_device(*session_, service_, size);
   }
