@@ -3,10 +3,10 @@
 #   unit    links the library's internals
 #   api     links the public library
 #   device  as api, and runs once for each backend, with GPUKIT_TEST_DEVICE naming it
-# Optional keys: 'dependencies', 'cpp_args', 'env' (a dictionary), 'depends' (targets that it runs
-# or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite under the
-# sanitizers if that is true, as it is by default for a device suite, whose CPU run it takes. With
-# 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
+# Optional keys: 'dependencies', 'objects', 'cpp_args', 'env' (a dictionary), 'depends' (targets
+# that it runs or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite
+# under the sanitizers if that is true, as it is by default for a device suite, whose CPU run it
+# takes. With 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
 # With 'unity': true its files, whose names must then not clash, compile as one and much faster.
 suites = {}
 test_options = ['optimization=0']
@@ -45,6 +45,7 @@ foreach name, suite : suites
       suite.get('dependencies', []),
     ],
     cpp_args: suite.get('cpp_args', []),
+    objects: suite.get('objects', []),
     override_options: test_options + [
       suite.get('unity', false) ? 'unity=on' : 'unity=off',
       'unity_size=16',

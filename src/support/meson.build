@@ -7,6 +7,7 @@ sources += files(
   'json.cpp',
   'log.cpp',
   'process.cpp',
+  'repeater.cpp',
   'shared_library.cpp',
   'worker.cpp',
 )

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <thread>
 
 #include "support/log.hpp"
-#include "support/worker.hpp"
+#include "support/repeater.hpp"
 
 namespace gpukit::backend::opencl {
 namespace {
@@ -29,19 +28,19 @@ class Notifications {
  public:
   void add(const EventRef& event, Queue::Notification notification) {
     std::unique_lock lock{mutex_};
-    if (!watching_) watcher_.post([this] { watch(); });
-    watching_ = true;
     const std::uintptr_t ticket = ++last_ticket_;
+    watcher_.add([this, event, ticket] {
+      const cl_int status = status_of(event.get());
+      if (status <= CL_COMPLETE) deliver(ticket, status);
+      return status > CL_COMPLETE;
+    });
     waiting_.emplace(ticket, std::move(notification));
-    watched_.emplace(ticket, event);
     lock.unlock();
     // If this fails, the thread delivers it.
     cl().SetEventCallback(event.get(), CL_COMPLETE, on_end, reinterpret_cast<void*>(ticket));
   }
 
  private:
-  static constexpr std::chrono::milliseconds period{20};
-
   static void CL_CALLBACK on_end(cl_event event, cl_int status, void* ticket) {
     if (support::process_has_ended()) return;
     // NVIDIA's driver passes CL_COMPLETE for failed work too.
@@ -58,32 +57,10 @@ class Notifications {
     });
   }
 
-  void watch() {
-    std::map<std::uintptr_t, EventRef> events;
-    while (take_new(events)) {
-      std::this_thread::sleep_for(period);
-      if (support::process_has_ended()) return;
-      std::erase_if(events, [this](const auto& entry) {
-        const cl_int status = status_of(entry.second.get());
-        if (status <= CL_COMPLETE) deliver(entry.first, status);
-        return status <= CL_COMPLETE;
-      });
-    }
-  }
-
-  bool take_new(std::map<std::uintptr_t, EventRef>& events) {
-    const std::scoped_lock lock{mutex_};
-    events.merge(watched_);
-    watching_ = !events.empty();
-    return watching_;
-  }
-
   std::mutex mutex_;
   std::map<std::uintptr_t, Queue::Notification> waiting_;
-  std::map<std::uintptr_t, EventRef> watched_;  // until the thread takes them
   std::uintptr_t last_ticket_ = 0;
-  bool watching_ = false;
-  support::Worker watcher_{"gpukit-opencl"};
+  support::Repeater watcher_{"gpukit-opencl", std::chrono::milliseconds{20}};
 };
 
 cl_ulong end_time(const EventRef& event) {

@@ -5,6 +5,7 @@ sources += files(
   'copy.cpp',
   'device.cpp',
   'event.cpp',
+  'flusher.cpp',
   'memory.cpp',
   'module.cpp',
   'platform.cpp',

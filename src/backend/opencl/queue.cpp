@@ -80,7 +80,7 @@ EventRef Progress::mark(cl_event awaited) {
                                    : cl().EnqueueMarkerWithWaitList(queue(), 0, nullptr, &marker);
   if (code == CL_SUCCESS) {
     marker_ = EventRef{marker};
-    code = cl().Flush(queue());
+    code = flusher_->flush();
   }
   if (code == CL_SUCCESS) return marker_;
   unmarked_ = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/opencl/device.hpp"
+#include "backend/opencl/flusher.hpp"
 #include "backend/queue.hpp"
 
 namespace gpukit::backend::opencl {
@@ -9,14 +10,15 @@ namespace gpukit::backend::opencl {
 // command would slow launches, so a marker is queued when someone wants to know.
 class Progress : support::Immovable {
  public:
-  Progress(QueueRef queue, bool exposed) : queue_(std::move(queue)), exposed_(exposed) {}
+  Progress(QueueRef queue, bool exposed)
+      : queue_(std::move(queue)), flusher_(std::make_shared<Flusher>(queue_)), exposed_(exposed) {}
 
   [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
 
-  // Call it after queueing. Without a flush, a driver may hold the work back for good.
+  // Call it after queueing, to start the work.
   void submit() {
     unmarked_.store(true, std::memory_order_release);
-    check(cl().Flush(queue()), "start queued work");
+    check(flusher_->flush_soon(), "start queued work");
   }
   // From now on, others may queue work unseen.
   void expose() { exposed_ = true; }
@@ -29,6 +31,7 @@ class Progress : support::Immovable {
 
  private:
   QueueRef queue_;
+  std::shared_ptr<Flusher> flusher_;
   std::atomic<bool> exposed_;
   std::atomic<bool> unmarked_ = false;
   std::mutex mutex_;

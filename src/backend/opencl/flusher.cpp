@@ -1,0 +1,60 @@
+#include "backend/opencl/flusher.hpp"
+
+#include "support/log.hpp"
+#include "support/repeater.hpp"
+
+namespace gpukit::backend::opencl {
+namespace {
+
+// Some thirty launches. The thread looks as often, so none is held for much more than twice this.
+constexpr std::chrono::microseconds hold_time{200};
+
+// Waking the thread costs as much as a launch, so it stays for the next burst.
+constexpr std::chrono::milliseconds watch_time{10};
+
+struct FlushThread {
+  support::Repeater repeater{"gpukit-flush", hold_time};
+};
+
+}  // namespace
+
+cl_int Flusher::flush() {
+  return flush_until({});
+}
+
+cl_int Flusher::flush_soon() {
+  const Clock::time_point now = Clock::now();
+  if (now >= due_.load(std::memory_order_relaxed)) return flush_until(now + hold_time);
+  holding_ = true;
+  if (watched_ || watched_.exchange(true)) return CL_SUCCESS;
+  if (support::attempt("start the thread that flushes", [this] { watch(); })) return CL_SUCCESS;
+  watched_ = false;
+  return flush();
+}
+
+cl_int Flusher::flush_until(Clock::time_point due) {
+  due_.store(due, std::memory_order_relaxed);
+  holding_ = false;
+  return cl().Flush(queue_.get());
+}
+
+void Flusher::watch() {
+  support::immortal<FlushThread>().repeater.add(
+      [weak = weak_from_this(), busy_at = Clock::now()]() mutable {
+        const auto self = weak.lock();
+        if (!self) return false;  // releasing a queue flushes it
+        const Clock::time_point now = Clock::now();
+        if (self->holding_) busy_at = now;
+        // A failure is left for the next wait to find.
+        if (self->holding_ && now >= self->due_.load(std::memory_order_relaxed)) self->flush();
+        return now - busy_at < watch_time || !self->stop_watching();
+      });
+}
+
+// A launch that is held just now either sees that it is not watched, or is seen here.
+bool Flusher::stop_watching() {
+  watched_ = false;
+  return !holding_ || watched_.exchange(true);
+}
+
+}  // namespace gpukit::backend::opencl

@@ -1,0 +1,107 @@
+// What other drivers do and the one at hand may not. This program holds the whole library, so that
+// it can replace entries in the table of OpenCL's functions.
+#include <gpukit/gpukit.hpp>
+
+#include <atomic>
+#include <thread>
+
+#include "backend/opencl/api.hpp"
+#include "bare_binary.hpp"
+
+using gpukit::Buffer;
+using gpukit::Module;
+using gpukit::backend::opencl::Api;
+
+namespace {
+
+constexpr auto source = R"(
+__kernel void add(__global int* x, int amount, __local int* scratch) {
+  *scratch = amount;
+  *x += *scratch;
+})";
+
+constexpr auto one = gpukit::grid(1).block(1);
+
+gpukit::Context open_context() {
+  if (gpukit::Device::count(GPUKIT_BACKEND_OPENCL) == 0) SKIP("there is no OpenCL device");
+  return gpukit::Context{gpukit::Device::find("opencl")};
+}
+
+Api& table() {
+  return const_cast<Api&>(gpukit::backend::opencl::cl());  // NOLINT(*-const-cast)
+}
+
+// Counts what a driver that waits for a flush would be holding back.
+struct LazyDriver {
+  static inline Api real;
+  static inline std::atomic<int> held = 0;
+  static inline std::atomic<int> flushes = 0;
+
+  static void install() {
+    real = table();
+    table().EnqueueNDRangeKernel = [](auto... arguments) {
+      ++held;
+      return real.EnqueueNDRangeKernel(arguments...);
+    };
+    table().Flush = [](cl_command_queue queue) {
+      held = 0;
+      ++flushes;
+      return real.Flush(queue);
+    };
+  }
+};
+
+}  // namespace
+
+TEST_CASE("launches share flushes, and each starts with no further call") {
+  test::in_child({}, [] {
+    const gpukit::Context context = open_context();
+    LazyDriver::install();
+    const auto add = Module::compile(context, source).kernel("add");
+    const Buffer<int> sum{context, {0}};
+    const gpukit::Stream stream{context};
+    int launches = 0;
+    const auto launch = [&] {
+      stream.launch(add, one, sum, 1, gpukit::shared<int>(1));
+      ++launches;
+    };
+
+    // The thread that flushes is first started, then still there, then woken.
+    for (const int pause_ms : {0, 0, 100}) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{pause_ms});
+      launch();
+      CHECK(LazyDriver::held == 0);
+      while (LazyDriver::held == 0 && launches < 10'000) launch();
+      CHECK(test::eventually([] { return LazyDriver::held == 0; }));
+      launch();
+      launch();
+      stream.synchronize();
+      CHECK(LazyDriver::held == 0);
+    }
+
+    LazyDriver::flushes = 0;
+    for (int i = 0; i < 1000; ++i) launch();
+    CHECK(LazyDriver::flushes < 500);
+    CHECK(sum.read().front() == launches);
+  });
+}
+
+TEST_CASE("a binary that the driver does not describe gets a count check") {
+  test::in_child({}, [] {
+    const gpukit::Context context = open_context();
+    const std::string binary = test::bare_binary(Module::compile(context, source));
+    table().GetKernelArgInfo = [](auto...) -> cl_int { return CL_KERNEL_ARG_INFO_NOT_AVAILABLE; };
+    const auto add = Module::load(context, binary).kernel("add");
+    REQUIRE(add.parameters().size() == 3);
+    for (const auto& parameter : add.parameters()) {
+      CHECK(parameter.kind == GPUKIT_PARAMETER_UNKNOWN);
+    }
+
+    const gpukit::Stream stream{context};
+    const Buffer<int> sum{context, {40}};
+    CHECK_FAILS(stream.launch(add, one, sum, 2), GPUKIT_ERROR_INVALID_ARGUMENT, "2 arguments",
+                "takes 3: anything, anything, anything");
+    stream.launch(add, one, sum, 2, gpukit::shared<int>(1));
+    CHECK(sum.read().front() == 42);
+  });
+}
