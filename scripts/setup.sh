@@ -13,7 +13,7 @@
     "libfmt-dev header fmt/format.h"
     "libxxhash-dev header xxhash.h"
     "opencl-c-headers header CL/cl.h"
-    "libboost-context-dev archive libboost_context.a"
+    "libboost-context-dev library libboost_context.a"
     "catch2 module catch2"
   )
   # The tests that use these are skipped without them.
@@ -24,6 +24,7 @@
     "rustc program rustc"
     "abigail-tools program abidiff"
     "pocl-opencl-icd file /etc/OpenCL/vendors/pocl.icd"
+    "ocl-icd-libopencl1 library libOpenCL.so.1"
   )
   lint_needs=(
     "clang-format-19 program clang-format-19"
@@ -42,7 +43,7 @@ have() {
   case $1 in
     program) command -v "${2%% *}" ;;
     header) echo "#include <$2>" | compiler -E -x c++ - ;;
-    archive) [[ -f $(compiler -print-file-name="$2") ]] ;;
+    library) [[ -f $(compiler -print-file-name="$2") ]] ;;
     module) pkg-config --exists "$2" ;;
     python) python3 -c "import $2" ;;
     file) [[ -f $2 ]] ;;

@@ -11,7 +11,8 @@ std::string backend() {
 
 // Why tests of a backend are skipped here; "" if they must run.
 std::string excuse(const std::string& query) {
-  if (query == "cpu" || (query == "cuda" && !variable("GPUKIT_TEST_NEED_GPU").empty())) return "";
+  const char* needed = query == "cuda" ? "GPUKIT_TEST_NEED_GPU" : "GPUKIT_TEST_NEED_OPENCL";
+  if (query == "cpu" || !variable(needed).empty()) return "";
   gpukit_device found = nullptr;
   const gpukit_status status = gpukit_device_find(query.c_str(), &found);
   const bool absent = status == GPUKIT_ERROR_UNAVAILABLE || status == GPUKIT_ERROR_NOT_FOUND;
