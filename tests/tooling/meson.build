@@ -1,7 +1,7 @@
 suites += {
   'tooling': {
     'kind': 'unit',
-    'sources': files('docs.cpp', 'headers.cpp', 'scripts.cpp'),
+    'sources': files('abi.cpp', 'docs.cpp', 'headers.cpp', 'scripts.cpp'),
     'depends': gpukit_lib,
     'env': {
       'GPUKIT_TEST_ROOT': meson.project_source_root(),

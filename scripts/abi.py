@@ -1,0 +1,154 @@
+"""Compares the library's ABI with the committed baseline, or records what was added to it.
+
+The library's symbols are joined with the headers' types in a stand-in of empty functions, so the
+library needs no debug information and its insides stay out of the baseline.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+ROOT = Path(__file__).resolve().parent.parent
+ENUM_HOLDER = "holder_of_"
+
+
+class AbiError(Exception):
+    pass
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def exported_versions(library: Path) -> dict[str, str]:
+    """The version node of each symbol."""
+    versions = {}
+    for line in output_of("nm", "--dynamic", "--defined-only", library).splitlines():
+        _, kind, symbol = line.split()
+        if kind == "A":  # a node itself
+            continue
+        name, _, node = symbol.partition("@@")
+        if not name.startswith("gpukit_") or not node:
+            raise AbiError(f"{symbol} is exported, but is no gpukit_* under a version node")
+        versions[name] = node
+    return versions
+
+
+def stand_in_source(headers: Path, exported: set[str]) -> str:
+    text = "".join(path.read_text() for path in sorted((headers / "gpukit").glob("*.h")))
+    declared = re.findall(r"^(GPUKIT_API[^;(]*\b(gpukit_\w+)\([^;]*);", text, re.MULTILINE)
+    if unmatched := exported ^ {name for _, name in declared}:
+        raise AbiError(f"declared or exported, but not both: {', '.join(sorted(unmatched))}")
+    lines = ["#include <gpukit/gpukit.h>"]
+    lines += [f"{declaration} {{}}" for declaration, _ in declared]
+    # Functions take integers, so nothing else leads to the enums.
+    enums = re.findall(r"^enum (\w+) \{", text, re.MULTILINE)
+    lines += [f"enum {name} {ENUM_HOLDER}{name};" for name in enums]
+    return "\n".join(lines)
+
+
+def version_script(versions: dict[str, str]) -> str:
+    script = f"ENUMS {{ global: {ENUM_HOLDER}*; }};\n"
+    for node in sorted(set(versions.values())):
+        names = " ".join(f"{name};" for name in versions if versions[name] == node)
+        script += f"{node} {{ global: {names} }};\n"
+    return script
+
+
+def describe(library: Path, headers: Path, folder: Path) -> str:
+    """The ABI, in libabigail's XML."""
+    versions = exported_versions(library)
+    soname = re.findall(r"SONAME\s+(\S+)", output_of("objdump", "--private-headers", library))[0]
+    source, script, stand_in = folder / "gpukit.c", folder / "gpukit.map", folder / "gpukit.so"
+    source.write_text(stand_in_source(headers, set(versions)))
+    script.write_text(version_script(versions))
+    link = [f"-Wl,-soname,{soname}", f"-Wl,--version-script={script}", "-shared", "-nostdlib"]
+    output_of("gcc", "-std=c99", "-g", "-w", "-fPIC", "-I", headers, source, *link, "-o", stand_in)
+    portable = ["--no-architecture", "--no-corpus-path", "--no-comp-dir-path", "--no-show-locs"]
+    return output_of("abidw", *portable, "--short-locs", "--type-id-style", "hash", stand_in)
+
+
+def definitions(corpus: Element, tag: str) -> dict[str, Element]:
+    return {node.attrib["name"]: node for node in corpus.iter(tag) if len(node) > 0}
+
+
+def members(node: Element) -> dict[str, Element]:
+    """A struct's fields or an enum's values, by name."""
+    fields = {each[0].attrib["name"]: each for each in node.findall("data-member")}
+    return fields | {each.attrib["name"]: each for each in node.findall("enumerator")}
+
+
+def hide_growth(old: Element, new: Element) -> None:
+    """Takes out of a type what it may gain, so that any difference left is a break.
+
+    Structs have no padding, so a new field that is neither last nor in reserve moves an old one.
+    """
+    for name, member in members(old).items():
+        if name in ("reserved", "unused"):
+            old.remove(member)
+    kept = members(old)
+    for name, member in members(new).items():
+        if name not in kept:
+            new.remove(member)
+    if "struct_size" in kept:
+        sizes = (int(node.attrib["size-in-bits"]) for node in (old, new))
+        new.set("size-in-bits", str(min(sizes)))
+
+
+def differences(old: Element, new: Element, folder: Path, *options: str) -> str:
+    files = folder / "old.abi", folder / "new.abi"
+    for corpus, file in zip((old, new), files, strict=True):
+        file.write_text(ElementTree.tostring(corpus, encoding="unicode"))
+    # "Harmless" changes, such as a renamed field, still break a program's source.
+    command: list[str | Path] = ["abidiff", "--harmless", "--no-default-suppression", *options]
+    result = subprocess.run([*command, *files], check=False, capture_output=True, text=True)
+    if result.returncode & 3:
+        raise AbiError(f"abidiff failed: {result.stderr}")
+    return result.stdout if result.returncode != 0 else ""
+
+
+def check_no_break(baseline: str, current: str, folder: Path) -> None:
+    old, new = ElementTree.fromstring(baseline), ElementTree.fromstring(current)
+    for tag in ("class-decl", "enum-decl"):
+        now = definitions(new, tag)
+        for name, before in definitions(old, tag).items():
+            if name in now:
+                hide_growth(before, now[name])
+    if report := differences(old, new, folder, "--no-added-syms"):
+        raise AbiError(f"this breaks programs written against the baseline:\n{report}")
+
+
+def check_recorded(baseline: str, current: str, folder: Path) -> None:
+    old, new = ElementTree.fromstring(baseline), ElementTree.fromstring(current)
+    if report := differences(old, new, folder):
+        raise AbiError(f"these additions are not guarded until ./dev abi records them:\n{report}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["check", "record"])
+    parser.add_argument("library", type=Path)
+    parser.add_argument("--headers", type=Path, default=ROOT / "include")
+    parser.add_argument("--baseline", type=Path, default=ROOT / "capi" / "gpukit.abi")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        current = describe(given.library, given.headers, folder)
+        if given.action == "check" or given.baseline.exists():
+            check_no_break(given.baseline.read_text(), current, folder)
+        if given.action == "check":
+            check_recorded(given.baseline.read_text(), current, folder)
+        else:
+            given.baseline.write_text(current)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (AbiError, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"abi: {error}")
