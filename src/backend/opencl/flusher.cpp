@@ -6,8 +6,11 @@
 namespace gpukit::backend::opencl {
 namespace {
 
-// Some thirty launches. The thread looks as often, so none is held for much more than twice this.
+// The thread looks as often, so no launch is held for much more than twice this.
 constexpr std::chrono::microseconds hold_time{200};
+
+// Few enough that a long burst flushes itself in time, and does not meet the thread in the driver.
+constexpr unsigned most_held = 16;
 
 // Waking the thread costs as much as a launch, so it stays for the next burst.
 constexpr std::chrono::milliseconds watch_time{10};
@@ -23,9 +26,12 @@ cl_int Flusher::flush() {
 }
 
 cl_int Flusher::flush_soon() {
+  // Only the first of those that are held pays for reading the clock.
+  const unsigned before = held_++;
+  if (before != 0 && before < most_held) return CL_SUCCESS;
   const Clock::time_point now = Clock::now();
-  if (now >= due_.load(std::memory_order_relaxed)) return flush_until(now + hold_time);
-  holding_ = true;
+  if (before != 0 || now >= due_.load(std::memory_order_relaxed))
+    return flush_until(now + hold_time);
   if (watched_ || watched_.exchange(true)) return CL_SUCCESS;
   if (support::attempt("start the thread that flushes", [this] { watch(); })) return CL_SUCCESS;
   watched_ = false;
@@ -34,7 +40,7 @@ cl_int Flusher::flush_soon() {
 
 cl_int Flusher::flush_until(Clock::time_point due) {
   due_.store(due, std::memory_order_relaxed);
-  holding_ = false;
+  held_ = 0;
   return cl().Flush(queue_.get());
 }
 
@@ -44,9 +50,11 @@ void Flusher::watch() {
         const auto self = weak.lock();
         if (!self) return false;  // releasing a queue flushes it
         const Clock::time_point now = Clock::now();
-        if (self->holding_) busy_at = now;
-        // A failure is left for the next wait to find.
-        if (self->holding_ && now >= self->due_.load(std::memory_order_relaxed)) self->flush();
+        if (self->held_ != 0) {
+          busy_at = now;
+          // A failure is left for the next wait to find.
+          if (now >= self->due_.load(std::memory_order_relaxed)) self->flush();
+        }
         return now - busy_at < watch_time || !self->stop_watching();
       });
 }
@@ -54,7 +62,7 @@ void Flusher::watch() {
 // A launch that is held just now either sees that it is not watched, or is seen here.
 bool Flusher::stop_watching() {
   watched_ = false;
-  return !holding_ || watched_.exchange(true);
+  return held_ == 0 || watched_.exchange(true);
 }
 
 }  // namespace gpukit::backend::opencl

@@ -31,7 +31,7 @@ class Flusher : public std::enable_shared_from_this<Flusher>, support::Immovable
 
   QueueRef queue_;
   std::atomic<Clock::time_point> due_{};  // until then, launches are held
-  std::atomic<bool> holding_ = false;
+  std::atomic<unsigned> held_ = 0;
   std::atomic<bool> watched_ = false;
 };
 
