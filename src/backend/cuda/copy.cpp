@@ -91,7 +91,10 @@ void copy_with_host(CudaContext& context, CUstream stream, const Copy& copy) {
   const bool upload = copy.from.memory == nullptr;
   const Place& host = upload ? copy.from : copy.to;
   const Place& other = upload ? copy.to : copy.from;
-  const bool pageable = !look_up(start_of(host)).known() && !context.device().shares_page_tables();
+  // A download that is too small to be staged goes the same way whatever the memory is.
+  const bool matters = upload || copy.width >= Stager::smallest_copy;
+  const bool pageable =
+      matters && !look_up(start_of(host)).known() && !context.device().shares_page_tables();
   if (pageable && copy.linear() && other.memory->host == nullptr &&
       context.stager().copy(
           {stream, start_of(other), host.host + host.offset, copy.width, upload})) {

@@ -18,8 +18,6 @@ constexpr int most_stagers = 4;
 
 // More threads than this gain nothing: the bus is full.
 constexpr std::uint64_t default_threads = 12;
-// Below this, waking the threads costs more than they save.
-constexpr std::uint64_t smallest_copy = 4ULL << 20;
 
 // Hands a copy out in whole slots, to whichever thread is ready for one. Smaller pieces would be
 // slower, since each costs the stream about as long as a slot takes on the bus.

@@ -15,6 +15,9 @@ namespace gpukit::backend::cuda {
 // one thread, whose memcpy is several times slower than the bus.
 class Stager : support::Immovable {
  public:
+  // Below this, waking the threads costs more than they save.
+  static constexpr std::uint64_t smallest_copy = 4ULL << 20;
+
   Stager(CUcontext context, CudaDevice& device);
   ~Stager();
 
