@@ -33,6 +33,16 @@ void launches(Rig& rig, const gpukit::Context& context) {
   });
 }
 
+// The same call on both sides shows how far the choice of a stream alone moves a ratio.
+void control(Rig& rig, const gpukit::Context& context) {
+  Rig twin{context};
+  const auto trial = [](Rig& side) { return side.time_batch([&] { side.launch_raw(); }); };
+  report("Control: cuLaunchKernel on another stream", "cuLaunchKernel", "us", microseconds_each,
+         compare(1000, [&] { return trial(twin); }, [&] { return trial(rig); }));
+  rig.verify_count("the control's launches");
+  twin.verify_count("the control's launches");
+}
+
 // `library` is runtime.cu, which run.py builds where there is an nvcc.
 void runtime_launches(Rig& rig, const char* library) {
   using Launch = int(CUstream, CUdeviceptr, CUdeviceptr, int);
@@ -119,6 +129,7 @@ void replays(Rig& rig) {
 int main(int argc, char** argv) {
   return bench::run_on_gpu([&](const gpukit::Context& context) {
     bench::Rig rig{context};
+    bench::control(rig, context);
     bench::launches(rig, context);
     if (argc > 1) bench::runtime_launches(rig, argv[1]);
     bench::replays(rig);
