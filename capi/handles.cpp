@@ -113,11 +113,10 @@ bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* objec
 const std::shared_ptr<const void>& Pins::hold_instead(const table::Slot& slot,
                                                       std::uint64_t handle) {
   const support::Finally unpin{[this] { thread_.pins.back() = 0; }};
-  if (slot.handle.load() != handle) refuse(handle, table::kind_of(handle));
-  return held_.emplace_back(slot.object);
+  return held_.emplace_back(table::object_in(slot, handle));
 }
 
-void Pins::refuse(std::uint64_t handle, Kind kind) {
+void table::refuse(std::uint64_t handle, Kind kind) {
   const char* wanted = kind_names.at(static_cast<std::size_t>(kind));
   if (handle == 0) fail(GPUKIT_ERROR_INVALID_HANDLE, "the {} handle is null", wanted);
   const table::Slot* slot = table::slot_at(table::index_of(handle));

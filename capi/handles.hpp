@@ -105,6 +105,22 @@ inline Slot* slot_at(std::uint32_t index) {
   return chunk != nullptr ? chunk + (index & ((1U << chunk_bits) - 1)) : nullptr;
 }
 
+[[noreturn, gnu::cold]] void refuse(std::uint64_t handle, Kind kind);
+
+inline const Slot& slot_for(std::uint64_t handle, Kind kind) {
+  const Slot* slot = slot_at(index_of(handle));
+  if (kind_of(handle) != kind || slot == nullptr) [[unlikely]]
+    refuse(handle, kind);
+  return *slot;
+}
+
+// The handle must be pinned.
+inline const std::shared_ptr<const void>& object_in(const Slot& slot, std::uint64_t handle) {
+  if (slot.handle.load() != handle) [[unlikely]]
+    refuse(handle, kind_of(handle));
+  return slot.object;
+}
+
 // A slot taken ahead of its object, so that nothing can fail once the object exists.
 class Reservation : support::Immovable {
  public:
@@ -125,10 +141,15 @@ bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* objec
 
 }  // namespace table
 
+template <class Handle>
+ObjectOf<Handle>* cast(const void* object) {
+  return static_cast<ObjectOf<Handle>*>(const_cast<void*>(object));  // NOLINT(*-const-cast)
+}
+
 // The handles that one call uses. Their objects live until it is destroyed.
 class Pins : support::Immovable {
  public:
-  Pins() : thread_(this_thread()), first_(thread_.pin_count), next_(first_) {}
+  Pins() : thread_(this_thread()), first_(thread_.pin_count) {}
   ~Pins() {
     for (std::size_t i = thread_.pin_count; i > first_; --i) {
       thread_.pins[i - 1].store(0, std::memory_order_release);
@@ -138,22 +159,25 @@ class Pins : support::Immovable {
 
   [[nodiscard]] ThreadState& thread() const { return thread_; }
 
-  // Each pin costs a memory fence. A call that is about to look up these handles, and then the
-  // buffers among `args`, in just that order, can pay for one instead.
-  void announce(const void* first, const void* second, std::span<const gpukit_arg> args) {
-    std::size_t count = thread_.pin_count;
-    if (args.size() > most_announced || count + args.size() + 2 >= thread_.pins.size()) return;
+  // Each pin costs a memory fence. This pins two handles and the buffers among `args` for the price
+  // of one, unless they are too many. Look them up through Pinned, and in just that order: a null
+  // one, which hides the pins behind it, is then refused before those are relied on.
+  bool pin_together(const void* first, const void* second, const gpukit_arg* args,
+                    std::uint64_t count) {
+    const std::size_t room = thread_.pins.size() - 1 - thread_.pin_count;  // the last is only lent
+    if (room < 2 || count > room - 2 || (args == nullptr && count != 0)) return false;
+    auto* next = &thread_.pins[thread_.pin_count];
     const auto add = [&](const void* handle) {
-      thread_.pins[count++].store(reinterpret_cast<std::uintptr_t>(handle),
-                                  std::memory_order_release);
+      next++->store(reinterpret_cast<std::uintptr_t>(handle), std::memory_order_release);
     };
     add(first);
     add(second);
-    for (const gpukit_arg& arg : args) {
+    for (const gpukit_arg& arg : std::span{args, count}) {
       if (arg.kind == GPUKIT_ARG_BUFFER) add(arg.pointer);
     }
-    thread_.pin_count = count;
+    thread_.pin_count = static_cast<std::size_t>(next - thread_.pins.data());
     publish();
+    return true;
   }
 
   template <class Handle>
@@ -174,8 +198,6 @@ class Pins : support::Immovable {
   }
 
  private:
-  static constexpr std::size_t most_announced = 24;
-
   static void publish() {
 #ifdef __SANITIZE_THREAD__  // which supports no fences
     static std::atomic<int> stand_in;
@@ -185,38 +207,33 @@ class Pins : support::Immovable {
 #endif
   }
 
-  template <class Handle>
-  static ObjectOf<Handle>* cast(const void* object) {
-    return static_cast<ObjectOf<Handle>*>(const_cast<void*>(object));  // NOLINT(*-const-cast)
-  }
-
   const std::shared_ptr<const void>& pin(const void* pointer, Kind kind) {
     const auto handle = reinterpret_cast<std::uintptr_t>(pointer);
-    const table::Slot* slot = table::slot_at(table::index_of(handle));
-    if (table::kind_of(handle) != kind || slot == nullptr) [[unlikely]]
-      refuse(handle, kind);
+    const table::Slot& slot = table::slot_for(handle, kind);
     const std::size_t place = thread_.pin_count;
-    if (next_ < place && thread_.pins[next_].load(std::memory_order_relaxed) == handle) {
-      ++next_;
-    } else {
-      thread_.pins[place].store(handle);
-      if (place + 1 == thread_.pins.size()) [[unlikely]]
-        return hold_instead(*slot, handle);
-      thread_.pin_count = place + 1;
-    }
-    if (slot->handle.load() != handle) [[unlikely]]
-      refuse(handle, kind);
-    return slot->object;
+    thread_.pins[place].store(handle);
+    if (place + 1 == thread_.pins.size()) [[unlikely]]
+      return hold_instead(slot, handle);
+    thread_.pin_count = place + 1;
+    return table::object_in(slot, handle);
   }
 
   // The last pin is only lent, for as long as it takes to copy the owning pointer.
   const std::shared_ptr<const void>& hold_instead(const table::Slot& slot, std::uint64_t handle);
-  [[noreturn]] static void refuse(std::uint64_t handle, Kind kind);
 
   ThreadState& thread_;
   std::size_t first_;
-  std::size_t next_;  // the pin that the next look-up may find in place
   std::vector<std::shared_ptr<const void>> held_;
+};
+
+// Looks up what Pins::pin_together() has pinned.
+struct Pinned {
+  template <class Handle>
+  ObjectOf<Handle>& operator[](Handle pointer) const {
+    const auto handle = reinterpret_cast<std::uintptr_t>(pointer);
+    const table::Slot& slot = table::slot_for(handle, Traits<Handle>::kind);
+    return *cast<Handle>(table::object_in(slot, handle).get());
+  }
 };
 
 // Always the same one for a device.

@@ -8,39 +8,31 @@ using namespace gpukit::capi;
 
 namespace {
 
-// The caller's arguments, with their buffers pinned.
-class PinnedArguments {
- public:
-  PinnedArguments(Pins& pins, const core::Kernel& kernel, const gpukit_arg* args, uint64_t count)
-      : args_(counted(kernel, args, count)), buffers_(count) {
-    std::size_t i = 0;
-    try {
-      for (; i < args_.size(); ++i) {
-        if (args_[i].kind != GPUKIT_ARG_BUFFER) continue;
-        // NOLINTNEXTLINE(*-const-cast): a handle is a number
-        buffers_[i] = &pins[static_cast<gpukit_buffer>(const_cast<void*>(args_[i].pointer))];
-      }
-    } catch (const support::Error& error) {
-      support::fail(error.status(), "{}: argument {} of {}: {}", kernel.name(), i + 1, count,
-                    error.what());
-    }
-  }
-
-  [[nodiscard]] core::ArgumentList list() const { return {args_, buffers_.data()}; }
-
- private:
-  static std::span<const gpukit_arg> counted(const core::Kernel& kernel, const gpukit_arg* args,
-                                             uint64_t count) {
-    core::check_argument_count(kernel, count);
-    return array_of(args, count, "args");
-  }
-
-  std::span<const gpukit_arg> args_;
-  support::Scratch<core::Buffer*> buffers_;
-};
+template <class Handles>
+core::Arguments check_arguments(Handles& handles, core::Kernel& kernel, const gpukit_arg* args,
+                                uint64_t count) {
+  return {kernel, args, count, [&](const void* buffer) -> core::Buffer& {
+            // NOLINTNEXTLINE(*-const-cast): a handle is a number
+            return handles[static_cast<gpukit_buffer>(const_cast<void*>(buffer))];
+          }};
+}
 
 gpukit_launch_config read_config(const gpukit_launch_config* config) {
   return read_struct(required(config, "config"));
+}
+
+template <class Handles>
+void launch_with(Handles&& handles, gpukit_stream stream, gpukit_kernel kernel,
+                 const gpukit_launch_config& config, const gpukit_arg* args, uint64_t count) {
+  core::Stream& on = handles[stream];
+  core::launch(on, config, check_arguments(handles, handles[kernel], args, count));
+}
+
+// For a config of another version, and for more arguments than can be pinned at once.
+[[gnu::noinline]] void launch_unusual(Pins& pins, gpukit_stream stream, gpukit_kernel kernel,
+                                      const gpukit_launch_config* config, const gpukit_arg* args,
+                                      uint64_t count) {
+  launch_with(pins, stream, kernel, read_config(config), args, count);
 }
 
 }  // namespace
@@ -49,11 +41,11 @@ gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
                             const gpukit_launch_config* config, const gpukit_arg* args,
                             uint64_t arg_count) {
   return call([&](Pins& pins) {
-    if (args != nullptr) pins.announce(stream, kernel, {args, arg_count});
-    core::Stream& on = pins[stream];
-    core::Kernel& found = pins[kernel];
-    const PinnedArguments arguments{pins, found, args, arg_count};
-    core::launch(on, found, read_config(config), arguments.list());
+    if (is_this_version(config) && pins.pin_together(stream, kernel, args, arg_count)) [[likely]] {
+      launch_with(Pinned{}, stream, kernel, *config, args, arg_count);
+    } else {
+      launch_unusual(pins, stream, kernel, config, args, arg_count);
+    }
   });
 }
 
@@ -114,9 +106,8 @@ gpukit_status gpukit_launch_node(gpukit_stream stream, gpukit_kernel kernel,
                                  uint64_t arg_count, gpukit_node* node) {
   return create(node, [&](Pins& pins) {
     core::Stream& on = pins[stream];
-    core::Kernel& found = pins[kernel];
-    const PinnedArguments arguments{pins, found, args, arg_count};
-    return std::make_shared<core::Node>(on, found, read_config(config), arguments.list());
+    const core::Arguments arguments = check_arguments(pins, pins[kernel], args, arg_count);
+    return std::make_shared<core::Node>(on, read_config(config), arguments);
   });
 }
 
@@ -124,8 +115,8 @@ gpukit_status gpukit_node_update(gpukit_node node, const gpukit_launch_config* c
                                  const gpukit_arg* args, uint64_t arg_count) {
   return call([&](Pins& pins) {
     core::Node& found = pins[node];
-    const PinnedArguments arguments{pins, found.kernel(), args, arg_count};
-    found.update(read_config(config), arguments.list());
+    const core::Arguments arguments = check_arguments(pins, found.kernel(), args, arg_count);
+    found.update(read_config(config), arguments);
   });
 }
 

@@ -60,11 +60,16 @@ GPUKIT_LAYOUT(gpukit_trace_options, 8);
 void read_other_size(const void* given, void* ours, std::size_t our_size, const Layout& layout);
 void write_any_size(void* given, const void* ours, std::size_t our_size, const Layout& layout);
 
+template <class T>
+bool is_this_version(const T* given) {
+  return given != nullptr && given->struct_size == sizeof(T);
+}
+
 // The caller's struct as this version knows it; all zero for null.
 template <class T>
 T read_struct(const T* given) {
   static_assert(layout<T>.first_size != 0, "list the struct above");
-  if (given != nullptr && given->struct_size == sizeof(T)) [[likely]]
+  if (is_this_version(given)) [[likely]]
     return *given;
   T ours{};
   if (given != nullptr) read_other_size(given, &ours, sizeof ours, layout<T>);

@@ -51,7 +51,9 @@ struct Argument {
   enum class Kind : std::uint8_t { value, memory, shared };
 
   Kind kind;
-  std::uint64_t size;    // of the value, or of the shared array
+  std::uint64_t size;  // of the value, or of the shared array
+  // The rest is not set for a value.
+  std::uint64_t address;
   const Memory* memory;  // null for a null pointer or an empty buffer
   std::uint64_t offset;
 };

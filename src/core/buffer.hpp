@@ -41,9 +41,7 @@ class Buffer : public Resource {
   [[nodiscard]] const backend::Memory* memory() const { return range_.memory; }
   [[nodiscard]] std::uint64_t offset() const { return range_.offset; }
   [[nodiscard]] std::uint64_t size() const { return range_.size; }
-  [[nodiscard]] std::uint64_t address() const {
-    return range_.memory != nullptr ? range_.memory->address + range_.offset : 0;
-  }
+  [[nodiscard]] std::uint64_t address() const { return address_; }
   [[nodiscard]] std::byte* host() const;
   // For messages: `buffer "weights"`, or "a buffer".
   [[nodiscard]] std::string label() const;
@@ -67,6 +65,7 @@ class Buffer : public Resource {
 
  private:
   Range range_;
+  std::uint64_t address_ = range_.memory != nullptr ? range_.memory->address + range_.offset : 0;
   std::shared_ptr<Resource> owner_;
   std::string name_;
 };

@@ -119,9 +119,9 @@ backend::Graph& Graph::expose() {
   return *native_;
 }
 
-Node::Node(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
-           const ArgumentList& list)
-    : kernel_(&kernel) {
+Node::Node(Stream& stream, const gpukit_launch_config& config, const Arguments& arguments)
+    : kernel_(&arguments.kernel()) {
+  const Kernel& kernel = *kernel_;
   check_same_context(stream, kernel);
   Context& context = stream.context();
   context.device().require(GPUKIT_FEATURE_GRAPHS);
@@ -131,7 +131,6 @@ Node::Node(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
     fail(GPUKIT_ERROR_INVALID_STATE, "{}: a node needs a capture that gpukit began on {}",
          kernel.name(), stream.label());
   }
-  const Arguments arguments{kernel, list};
   const backend::Launch plan = plan_launch(kernel, config, &arguments);
   if (plan.grid[0] == 0) {
     fail(GPUKIT_ERROR_INVALID_ARGUMENT,
@@ -151,8 +150,7 @@ void* Node::expose() const {
   return native_;
 }
 
-void Node::update(const gpukit_launch_config& config, const ArgumentList& list) {
-  const Arguments arguments{*kernel_, list};
+void Node::update(const gpukit_launch_config& config, const Arguments& arguments) {
   const backend::Launch plan = plan_launch(*kernel_, config, &arguments);
   const bool empty = plan.grid[0] == 0;
   if (!empty && (plan.flags != flags_ || plan.cluster != cluster_)) {

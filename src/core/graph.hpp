@@ -55,14 +55,13 @@ class Graph : public Resource {
 class Node : support::Immovable {
  public:
   // Captures the launch.
-  Node(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
-       const ArgumentList& list);
+  Node(Stream& stream, const gpukit_launch_config& config, const Arguments& arguments);
 
   [[nodiscard]] Kernel& kernel() const { return *kernel_; }
   [[nodiscard]] bool destroy_waits() const { return graph_->destroy_waits(); }
   [[nodiscard]] void* expose() const;
 
-  void update(const gpukit_launch_config& config, const ArgumentList& list);
+  void update(const gpukit_launch_config& config, const Arguments& arguments);
 
  private:
   std::shared_ptr<Graph> graph_;

@@ -40,11 +40,29 @@ std::uint64_t volume(const Extent& extent) {
        kernel.context().device().info().name);
 }
 
-inline void check_axes(const Kernel& kernel, const char* what, const Extent& extent,
-                       const Extent& limit) {
+// An axis of 0 wraps around, and so is outside too.
+bool is_within(const Extent& extent, const Extent& limit) {
+  return extent[0] - 1 < limit[0] && extent[1] <= limit[1] && extent[2] <= limit[2];
+}
+
+void check_axes(const Kernel& kernel, const char* what, const Extent& extent, const Extent& limit) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (extent[axis] - 1 >= limit[axis]) refuse_axis(kernel, what, axis, extent[axis], limit[axis]);
   }
+}
+
+[[gnu::cold, gnu::noinline]] void refuse_shape(const Kernel& kernel, const backend::Launch& launch,
+                                               std::uint64_t shared_bytes) {
+  // The kernel's limit says more than an axis's does, so a flat block meets that first.
+  kernel.check_block(launch.block[0], shared_bytes);
+  check_axes(kernel, "block", launch.block, kernel.limits().block);
+  kernel.check_block(volume(launch.block), shared_bytes);
+  check_axes(kernel, "grid", launch.grid, kernel.limits().grid);
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_config(const Kernel& kernel,
+                                                          const char* problem) {
+  fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: {}", kernel.name(), problem);
 }
 
 std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
@@ -53,20 +71,16 @@ std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
 
 void cover_threads(const Kernel& kernel, const gpukit_launch_config& config,
                    backend::Launch& launch) {
-  if (is_set(config.grid)) {
-    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: the launch has both a grid and a thread count",
-         kernel.name());
-  }
-  const backend::DeviceInfo& device = kernel.context().device().info();
-  if (!is_set(config.block)) {
-    launch.block[0] = std::min(default_block_threads, kernel.info().max_threads_per_block);
-  }
+  if (is_set(config.grid)) refuse_config(kernel, "the launch has both a grid and a thread count");
+  const Kernel::Limits& limits = kernel.limits();
+  if (!is_set(config.block))
+    launch.block[0] = std::min(default_block_threads, limits.block_threads);
   if (launch.block[0] == 0) refuse_axis(kernel, "block", 0, 0, 0);
   std::uint64_t blocks = divide_up(config.threads, launch.block[0]);
-  if (config.cluster[0] > 1 && blocks <= device.max_grid[0]) {
+  if (config.cluster[0] > 1 && blocks <= limits.grid[0]) {
     blocks = divide_up(blocks, config.cluster[0]) * config.cluster[0];
   }
-  if (blocks > device.max_grid[0]) refuse_axis(kernel, "grid", 0, blocks, device.max_grid[0]);
+  if (blocks > limits.grid[0]) refuse_axis(kernel, "grid", 0, blocks, limits.grid[0]);
   launch.grid[0] = static_cast<std::uint32_t>(blocks);
 }
 
@@ -103,6 +117,7 @@ void check_cooperative(const Kernel& kernel, const backend::Launch& launch) {
     fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: unknown launch flags {:#x}", kernel.name(),
          config.flags & ~known_flags);
   }
+  if (launch.grid[0] == 0) return;
   launch.flags = config.flags;
   if (is_set(config.cluster)) {
     launch.cluster = extent_of(config.cluster);
@@ -113,9 +128,7 @@ void check_cooperative(const Kernel& kernel, const backend::Launch& launch) {
     device.require(GPUKIT_FEATURE_DEPENDENT_LAUNCH);
   if (config.native_attribute_count != 0) {
     device.require(GPUKIT_FEATURE_NATIVE_ATTRIBUTES);
-    if (config.native_attributes == nullptr) {
-      fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: native_attributes is null", kernel.name());
-    }
+    if (config.native_attributes == nullptr) refuse_config(kernel, "native_attributes is null");
     launch.native_attributes = config.native_attributes;
     launch.native_attribute_count = config.native_attribute_count;
   }
@@ -125,10 +138,19 @@ std::uint64_t shared_bytes_of(const Kernel& kernel, const gpukit_launch_config& 
                               const Arguments* arguments) {
   if (arguments == nullptr || !arguments->has_shared_array()) return config.shared_bytes;
   if (config.shared_bytes != 0) {
-    fail(GPUKIT_ERROR_INVALID_ARGUMENT,
-         "{}: dynamic shared memory is given both as a size and as a shared array", kernel.name());
+    refuse_config(kernel, "dynamic shared memory is given both as a size and as a shared array");
   }
   return arguments->shared_bytes();
+}
+
+void set_checked_shape(const Kernel& kernel, std::uint64_t shared_bytes, backend::Launch& launch) {
+  const Kernel::Limits& limits = kernel.limits();
+  if (!is_within(launch.grid, limits.grid) || !is_within(launch.block, limits.block) ||
+      volume(launch.block) > limits.block_threads || shared_bytes > limits.shared_bytes)
+      [[unlikely]] {
+    refuse_shape(kernel, launch, shared_bytes);
+  }
+  launch.shared_bytes = static_cast<std::uint32_t>(shared_bytes);
 }
 
 inline void submit(Stream& stream, Kernel& kernel, const backend::Launch& plan,
@@ -141,22 +163,13 @@ inline void submit(Stream& stream, Kernel& kernel, const backend::Launch& plan,
                 [&](backend::Queue& queue) { queue.launch(kernel.function(), plan); });
 }
 
-}  // namespace
-
-backend::Launch plan_launch(const Kernel& kernel, const gpukit_launch_config& config,
-                            const Arguments* arguments) {
+[[gnu::always_inline]] inline backend::Launch make_plan(const Kernel& kernel,
+                                                        const gpukit_launch_config& config,
+                                                        const Arguments* arguments) {
   backend::Launch launch{.grid = extent_of(config.grid), .block = extent_of(config.block)};
   if (config.threads != 0) cover_threads(kernel, config, launch);
-  if (launch.grid[0] == 0) return launch;
-
-  const backend::DeviceInfo& device = kernel.context().device().info();
-  const std::uint64_t shared_bytes = shared_bytes_of(kernel, config, arguments);
-  // The kernel's limit says more than an axis's does, so a flat block meets that first.
-  kernel.check_block(launch.block[0], shared_bytes);
-  check_axes(kernel, "block", launch.block, device.max_block);
-  kernel.check_block(volume(launch.block), shared_bytes);
-  check_axes(kernel, "grid", launch.grid, device.max_grid);
-  launch.shared_bytes = static_cast<std::uint32_t>(shared_bytes);
+  if (launch.grid[0] != 0)
+    set_checked_shape(kernel, shared_bytes_of(kernel, config, arguments), launch);
   if (config.flags != 0 || is_set(config.cluster) || config.native_attribute_count != 0) {
     add_extras(kernel, config, launch);
   }
@@ -167,18 +180,28 @@ backend::Launch plan_launch(const Kernel& kernel, const gpukit_launch_config& co
   return launch;
 }
 
-void launch(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
-            const ArgumentList& list) {
+}  // namespace
+
+backend::Launch plan_launch(const Kernel& kernel, const gpukit_launch_config& config,
+                            const Arguments* arguments) {
+  return make_plan(kernel, config, arguments);
+}
+
+void refuse_other_context(const Stream& stream, const Kernel& kernel) {
+  stream.context().require_same(kernel.context(), "kernel " + kernel.name(), stream.label());
+}
+
+void launch(Stream& stream, const gpukit_launch_config& config, const Arguments& arguments) {
+  Kernel& kernel = arguments.kernel();
   check_same_context(stream, kernel);
-  const Arguments arguments{kernel, list};
-  submit(stream, kernel, plan_launch(kernel, config, &arguments), arguments.resources());
+  submit(stream, kernel, make_plan(kernel, config, &arguments), arguments.resources());
 }
 
 void launch_unchecked(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
                       void** values) {
   check_same_context(stream, kernel);
   stream.context().device().require(GPUKIT_FEATURE_UNCHECKED_LAUNCH);
-  if (values == nullptr) check_argument_count(kernel, 0);
+  if (values == nullptr && kernel.parameter_count() != 0) refuse_argument_count(kernel, 0);
   backend::Launch plan = plan_launch(kernel, config, nullptr);
   plan.values = values;
   submit(stream, kernel, plan, std::array<Resource*, 2>{&kernel, &kernel.module()});

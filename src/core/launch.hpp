@@ -12,16 +12,15 @@ namespace gpukit::core {
 backend::Launch plan_launch(const Kernel& kernel, const gpukit_launch_config& config,
                             const Arguments* arguments);
 
-void launch(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
-            const ArgumentList& list);
+void launch(Stream& stream, const gpukit_launch_config& config, const Arguments& arguments);
 void launch_unchecked(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
                       void** values);
 
-// Refuses a kernel of another context.
+[[gnu::cold]] void refuse_other_context(const Stream& stream, const Kernel& kernel);
+
 inline void check_same_context(const Stream& stream, const Kernel& kernel) {
-  if (&stream.context() != &kernel.context()) [[unlikely]] {
-    stream.context().require_same(kernel.context(), "kernel " + kernel.name(), stream.label());
-  }
+  if (&stream.context() != &kernel.context()) [[unlikely]]
+    refuse_other_context(stream, kernel);
 }
 
 }  // namespace gpukit::core

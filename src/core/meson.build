@@ -18,6 +18,7 @@ sources += files(
   'guards.cpp',
   'launch.cpp',
   'module.cpp',
+  'parameters.cpp',
   'recorder.cpp',
   'releases.cpp',
   'resource.cpp',

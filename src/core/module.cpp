@@ -63,9 +63,12 @@ Kernel::Kernel(Module& module, const compile::Kernel& symbol, backend::Function&
     : Resource(module.shared_context()),
       module_(std::static_pointer_cast<Module>(module.shared_from_this())),
       function_(function),
-      info_(function.info()),
       name_(std::make_shared<const std::string>(symbol.name)),
-      symbol_(symbol.symbol) {}
+      limits_{context().device().info().max_grid, context().device().info().max_block,
+              info().max_threads_per_block, info().max_dynamic_shared_bytes},
+      symbol_(symbol.symbol) {
+  for (const compile::Parameter& parameter : info().parameters) accepted_.emplace_back(parameter);
+}
 
 void Kernel::note_use(Timeline& timeline, Epoch epoch) {
   context().faults().suspect(timeline, epoch, name_);
@@ -73,17 +76,17 @@ void Kernel::note_use(Timeline& timeline, Epoch epoch) {
 
 void Kernel::refuse_block(std::uint64_t threads, std::uint64_t shared_bytes) const {
   const std::string& device = context().device().info().name;
-  if (threads > info_.max_threads_per_block) {
+  if (threads > info().max_threads_per_block) {
     fail(GPUKIT_ERROR_INVALID_ARGUMENT,
          "{}: block of {} threads exceeds this kernel's limit of {} on {}", name(), threads,
-         info_.max_threads_per_block, device);
+         info().max_threads_per_block, device);
   }
   fail(GPUKIT_ERROR_INVALID_ARGUMENT,
        "{}: {} of dynamic shared memory exceed this kernel's limit of {} on {}, beside its {} of "
        "static shared memory",
        name(), support::format_bytes(shared_bytes),
-       support::format_bytes(info_.max_dynamic_shared_bytes), device,
-       support::format_bytes(info_.static_shared_bytes));
+       support::format_bytes(info().max_dynamic_shared_bytes), device,
+       support::format_bytes(info().static_shared_bytes));
 }
 
 }  // namespace gpukit::core

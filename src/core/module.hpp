@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,6 +12,7 @@
 
 #include "backend/module.hpp"
 #include "compile/image.hpp"
+#include "core/parameters.hpp"
 #include "core/resource.hpp"
 
 namespace gpukit::core {
@@ -50,18 +53,28 @@ class Module : public Resource {
 
 class Kernel : public Resource {
  public:
+  struct Limits {
+    backend::Extent grid;
+    backend::Extent block;
+    std::uint32_t block_threads;
+    std::uint32_t shared_bytes;  // dynamic
+  };
+
   Kernel(Module& module, const compile::Kernel& symbol, backend::Function& function);
 
   [[nodiscard]] Module& module() const { return *module_; }
   [[nodiscard]] backend::Function& function() const { return function_; }
-  [[nodiscard]] const backend::FunctionInfo& info() const { return info_; }
+  [[nodiscard]] const backend::FunctionInfo& info() const { return function_.info(); }
   [[nodiscard]] const std::string& name() const { return *name_; }
   [[nodiscard]] const std::string& symbol() const { return symbol_; }
 
+  [[nodiscard]] std::size_t parameter_count() const { return accepted_.size(); }
+  [[nodiscard]] const Accepted* accepted() const { return accepted_.data(); }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
   // Refuses a block that the kernel cannot have.
   void check_block(std::uint64_t threads, std::uint64_t shared_bytes) const {
-    if (threads > info_.max_threads_per_block || shared_bytes > info_.max_dynamic_shared_bytes)
-        [[unlikely]] {
+    if (threads > limits_.block_threads || shared_bytes > limits_.shared_bytes) [[unlikely]] {
       refuse_block(threads, shared_bytes);
     }
   }
@@ -73,8 +86,10 @@ class Kernel : public Resource {
 
   std::shared_ptr<Module> module_;
   backend::Function& function_;
-  const backend::FunctionInfo& info_;
   std::shared_ptr<const std::string> name_;
+  // A launch finds these beside each other, since the driver leaves little of gpukit in the cache.
+  Limits limits_;
+  boost::container::small_vector<Accepted, 8> accepted_;
   const std::string& symbol_;
 };
 

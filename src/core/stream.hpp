@@ -92,8 +92,9 @@ class Stream : support::Immovable {
   }
 
   void stamp(const Work& work) {
-    const Epoch epoch = timeline_->now();
-    for (Resource* resource : work.resources) resource->stamp(*timeline_, epoch);
+    Timeline& timeline = *timeline_;
+    const Epoch epoch = timeline.now();
+    for (Resource* resource : work.resources) resource->stamp(timeline, epoch);
   }
 
   [[noreturn]] void fail_submit(const Work& work);

@@ -10,26 +10,28 @@ namespace gpukit::core {
 
 struct TypeInfo {
   const char* name;
+  std::uint64_t bits;  // those that a value may have set
   std::uint32_t size;
-  bool is_float;
+  bool is_float = false;
+  bool is_signed_integer = false;
 };
 
 // Indexed by gpukit_type.
-constexpr std::array<TypeInfo, 14> types{{
-    {"unknown", 0, false},
-    {"bool", 1, false},
-    {"int8_t", 1, false},
-    {"uint8_t", 1, false},
-    {"short", 2, false},
-    {"unsigned short", 2, false},
-    {"int", 4, false},
-    {"unsigned int", 4, false},
-    {"int64_t", 8, false},
-    {"uint64_t", 8, false},
-    {"__half", 2, true},
-    {"__nv_bfloat16", 2, true},
-    {"float", 4, true},
-    {"double", 8, true},
+inline constexpr std::array<TypeInfo, 14> types{{
+    {"unknown", 0, 0},
+    {"bool", 1, 1},
+    {"int8_t", UINT8_MAX, 1, false, true},
+    {"uint8_t", UINT8_MAX, 1},
+    {"short", UINT16_MAX, 2, false, true},
+    {"unsigned short", UINT16_MAX, 2},
+    {"int", UINT32_MAX, 4, false, true},
+    {"unsigned int", UINT32_MAX, 4},
+    {"int64_t", UINT64_MAX, 8, false, true},
+    {"uint64_t", UINT64_MAX, 8},
+    {"__half", UINT16_MAX, 2, true},
+    {"__nv_bfloat16", UINT16_MAX, 2, true},
+    {"float", UINT32_MAX, 4, true},
+    {"double", UINT64_MAX, 8, true},
 }};
 
 }  // namespace gpukit::core

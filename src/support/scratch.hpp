@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <type_traits>
 
 #include "support/basics.hpp"
@@ -15,19 +14,20 @@ class Scratch : Immovable {
   static_assert(std::is_trivial_v<T>);
 
  public:
-  // NOLINTBEGIN(*-member-init, *-avoid-c-arrays): initialising would cost as much as a launch
-  explicit Scratch(std::size_t size)
-      : on_heap_(size > OnStack ? new T[size] : nullptr),
-        data_(on_heap_ ? on_heap_.get() : on_stack_.data()) {}
+  // NOLINTBEGIN(*-member-init): initialising would cost as much as a launch
+  explicit Scratch(std::size_t size) : data_(size > OnStack ? new T[size] : on_stack_.data()) {}
+  ~Scratch() {
+    if (data_ != on_stack_.data()) [[unlikely]]
+      delete[] data_;
+  }
 
   [[nodiscard]] T* data() const { return data_; }
   T& operator[](std::size_t index) const { return data_[index]; }
 
  private:
-  std::array<T, OnStack> on_stack_;
-  std::unique_ptr<T[]> on_heap_;
   T* data_;
-  // NOLINTEND(*-member-init, *-avoid-c-arrays)
+  std::array<T, OnStack> on_stack_;
+  // NOLINTEND(*-member-init)
 };
 
 }  // namespace gpukit::support

@@ -139,6 +139,8 @@ TEST_CASE("a launch from C leaves out what is 1, and checks the rest") {
   auto flagged = config;
   flagged.known.flags = 0x80;
   CHECK_FAILS(launch(&flagged.known), invalid, "flags");
+  flagged.known.grid[0] = 0;
+  CHECK_FAILS(launch(&flagged.known), invalid, "flags");
   auto extended = config;
   extended.added = 1;
   CHECK_FAILS(launch(&extended.known), invalid, "gpukit_launch_config");

@@ -77,6 +77,29 @@ TEST_CASE("a malformed gpukit_arg is refused") {
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_scalar(0, 0), x, 1), invalid, "no type");
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_scalar(99, 0), x, 1), invalid, "does not know");
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_bytes(nullptr, 4), x, 1), invalid, "null");
+  const auto launch = [&](gpukit_arg pointer, gpukit_arg number) {
+    stream.launch(kernel, one, 1.0F, pointer, number);
+  };
+  const gpukit_arg buffer = x.from(0);
+  const gpukit_arg zero = gpukit_arg_i32(0);
+  const int n = 0;
+  CHECK_FAILS(launch(buffer, gpukit_arg_make(GPUKIT_ARG_SCALAR, GPUKIT_TYPE_I32, &n, 0)), invalid,
+              "3 of 3 has its pointer field set");
+  CHECK_FAILS(launch(gpukit_arg_make(GPUKIT_ARG_ADDRESS, 0, &n, 0), zero), invalid,
+              "2 of 3 has its pointer field set");
+  CHECK_FAILS(launch(gpukit_arg_make(GPUKIT_ARG_SHARED, 0, &n, 4), zero), invalid, "pointer field");
+  CHECK_FAILS(launch(gpukit_arg_make(GPUKIT_ARG_SHARED, GPUKIT_TYPE_F32, nullptr, 4), zero),
+              invalid, "type field");
+  CHECK_FAILS(launch(buffer, gpukit_arg_make(GPUKIT_ARG_BYTES, GPUKIT_TYPE_I32, &n, 4)), invalid,
+              "type field");
+  CHECK_FAILS(launch(buffer, gpukit_arg_scalar(GPUKIT_TYPE_I32, (1ULL << 32) + 5)), invalid,
+              "is an int, but its value 0x100000005 does not fit");
+  CHECK_FAILS(launch(buffer, gpukit_arg_scalar(GPUKIT_TYPE_I32, std::int64_t{INT32_MIN} - 1)),
+              invalid, "does not fit");
+  CHECK_FAILS(launch(buffer, gpukit_arg_scalar(GPUKIT_TYPE_U32, -1)), invalid, "does not fit");
+  CHECK_FAILS(launch(buffer, gpukit_arg_scalar(GPUKIT_TYPE_BOOL, 2)), invalid, "does not fit");
+  CHECK_FAILS(gpukit_launch(stream.handle(), kernel.handle(), &one.config(), nullptr, 3), invalid,
+              "args is null");
   CHECK_FAILS(stream.launch(kernel, one, 1.0F, Buffer<float>{}, 1), GPUKIT_ERROR_INVALID_HANDLE,
               "plain: argument 2 of 3", "null");
 }
@@ -100,6 +123,11 @@ TEST_CASE("correct launches are not refused") {
   SECTION("signed for unsigned") {
     stream.launch(typed().kernel("unsigneds"), one, ints, -5, std::int64_t{1});
     CHECK(ints.read() == std::vector{0, -5});
+  }
+  SECTION("a negative number whose sign fills the value") {
+    stream.launch(typed().kernel("unsigneds"), one, ints,
+                  gpukit_arg_scalar(GPUKIT_TYPE_I32, INT32_MIN), std::int64_t{1});
+    CHECK(ints.read() == std::vector{0, INT32_MIN});
   }
   SECTION("raw bytes of the right size, and an untyped buffer") {
     const float a = 3;
@@ -141,8 +169,8 @@ TEST_CASE("images are checked as far as they tell") {
   CHECK(x.read().front() == 2.0F);
 }
 
-TEST_CASE("a launch takes more buffers than it can pin") {
-  constexpr int count = 70;
+TEST_CASE("a launch takes as many buffers as it can pin, and more") {
+  const int count = GENERATE(28, 29, 70);
   std::string source = "__global__ void many(int* sum";
   std::string body = ") { *sum = 0";
   for (int i = 0; i < count; ++i) {
@@ -161,8 +189,8 @@ TEST_CASE("a launch takes more buffers than it can pin") {
   stream.launch(many, one, arguments);
   CHECK(sum.read().front() == count * (count - 1) / 2);
   buffers.pop_back();
-  CHECK_FAILS(stream.launch(many, one, arguments), GPUKIT_ERROR_INVALID_HANDLE, "71 of 71",
-              "stale");
+  CHECK_FAILS(stream.launch(many, one, arguments), GPUKIT_ERROR_INVALID_HANDLE,
+              "argument " + std::to_string(count + 1), "stale");
 }
 
 TEST_CASE("an unchecked launch takes the driver's array of pointers") {
