@@ -229,7 +229,7 @@ class Pins : support::Immovable {
 // Looks up what Pins::pin_together() has pinned.
 struct Pinned {
   template <class Handle>
-  ObjectOf<Handle>& operator[](Handle pointer) const {
+  ObjectOf<Handle>& operator()(Handle pointer) const {
     const auto handle = reinterpret_cast<std::uintptr_t>(pointer);
     const table::Slot& slot = table::slot_for(handle, Traits<Handle>::kind);
     return *cast<Handle>(table::object_in(slot, handle).get());

@@ -8,31 +8,37 @@ using namespace gpukit::capi;
 
 namespace {
 
-template <class Handles>
-core::Arguments check_arguments(Handles& handles, core::Kernel& kernel, const gpukit_arg* args,
+auto pinning(Pins& pins) {
+  return [&pins](auto handle) -> auto& { return pins[handle]; };
+}
+
+// `find` turns a handle into its object: pinning() or Pinned.
+template <class Find>
+core::Arguments check_arguments(const Find& find, core::Kernel& kernel, const gpukit_arg* args,
                                 uint64_t count) {
-  return {kernel, args, count, [&](const void* buffer) -> core::Buffer& {
-            // NOLINTNEXTLINE(*-const-cast): a handle is a number
-            return handles[static_cast<gpukit_buffer>(const_cast<void*>(buffer))];
-          }};
+  const auto find_buffer = [&](const void* buffer) -> core::Buffer& {
+    // NOLINTNEXTLINE(*-const-cast): a handle is a number
+    return find(static_cast<gpukit_buffer>(const_cast<void*>(buffer)));
+  };
+  return {kernel, args, count, find_buffer};
 }
 
 gpukit_launch_config read_config(const gpukit_launch_config* config) {
   return read_struct(required(config, "config"));
 }
 
-template <class Handles>
-void launch_with(Handles&& handles, gpukit_stream stream, gpukit_kernel kernel,
+template <class Find>
+void launch_with(const Find& find, gpukit_stream stream, gpukit_kernel kernel,
                  const gpukit_launch_config& config, const gpukit_arg* args, uint64_t count) {
-  core::Stream& on = handles[stream];
-  core::launch(on, config, check_arguments(handles, handles[kernel], args, count));
+  core::Stream& on = find(stream);
+  core::launch(on, config, check_arguments(find, find(kernel), args, count));
 }
 
 // For a config of another version, and for more arguments than can be pinned at once.
 [[gnu::noinline]] void launch_unusual(Pins& pins, gpukit_stream stream, gpukit_kernel kernel,
                                       const gpukit_launch_config* config, const gpukit_arg* args,
                                       uint64_t count) {
-  launch_with(pins, stream, kernel, read_config(config), args, count);
+  launch_with(pinning(pins), stream, kernel, read_config(config), args, count);
 }
 
 }  // namespace
@@ -106,7 +112,7 @@ gpukit_status gpukit_launch_node(gpukit_stream stream, gpukit_kernel kernel,
                                  uint64_t arg_count, gpukit_node* node) {
   return create(node, [&](Pins& pins) {
     core::Stream& on = pins[stream];
-    const core::Arguments arguments = check_arguments(pins, pins[kernel], args, arg_count);
+    const core::Arguments arguments = check_arguments(pinning(pins), pins[kernel], args, arg_count);
     return std::make_shared<core::Node>(on, read_config(config), arguments);
   });
 }
@@ -115,7 +121,8 @@ gpukit_status gpukit_node_update(gpukit_node node, const gpukit_launch_config* c
                                  const gpukit_arg* args, uint64_t arg_count) {
   return call([&](Pins& pins) {
     core::Node& found = pins[node];
-    const core::Arguments arguments = check_arguments(pins, found.kernel(), args, arg_count);
+    const core::Arguments arguments =
+        check_arguments(pinning(pins), found.kernel(), args, arg_count);
     found.update(read_config(config), arguments);
   });
 }
