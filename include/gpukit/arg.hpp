@@ -23,6 +23,9 @@ constexpr bool is_buffer = false;
 template <class T>
 inline constexpr bool is_buffer<Buffer<T>> = true;
 
+template <class Pointer>
+using VectorAt = std::vector<std::remove_cv_t<std::remove_pointer_t<Pointer>>>;
+
 // Trivially copyable types whose bytes mean something only on the host. Other iterators, such as
 // Thrust's, can be meant for the device.
 template <class T, class = void>
@@ -35,11 +38,10 @@ inline constexpr bool stands_for_host_object<Ref<T>> = true;
 template <class T>
 inline constexpr bool stands_for_host_object<std::reference_wrapper<T>> = true;
 template <class T>
-inline constexpr bool stands_for_host_object<
-    T, std::enable_if_t<std::is_same_v<typename T::iterator_type, typename T::value_type*> ||
-                        std::is_same_v<typename T::iterator_type, const typename T::value_type*>>> =
-    is_one_of<T, typename std::vector<typename T::value_type>::iterator,
-              typename std::vector<typename T::value_type>::const_iterator>;
+inline constexpr bool
+    stands_for_host_object<T, std::enable_if_t<std::is_pointer_v<typename T::iterator_type>>> =
+        is_one_of<T, typename VectorAt<typename T::iterator_type>::iterator,
+                  typename VectorAt<typename T::iterator_type>::const_iterator>;
 
 }  // namespace detail
 
@@ -64,7 +66,7 @@ gpukit_arg shared(Count count, Where where = {}) {
   return gpukit_arg_shared(count.bytes_of<T>("shared", "the element count", where));
 }
 
-/** Whether a launch takes a T. What may point to the host's memory, as a `T*` may, is refused. */
+/** Whether a launch takes a T. A `T*` is refused, and so are the commonest wrappers of one. */
 template <class T>
 inline constexpr bool is_argument =
     std::is_same_v<T, gpukit_buffer> || detail::is_buffer<T> ||

@@ -17,7 +17,7 @@
  *   a device, GPUKIT_ERROR_DEVICE_FAULT.
  * - **Structs.** Zero a struct, then set `struct_size` to its `sizeof`. Zero is each field's
  *   default, and a null options pointer means all defaults. Later versions add fields at the end,
- *   and in the place of those called `reserved` or `unused`, so do not name these.
+ *   and in the place of those called `reserved` or `unused`. So set fields by name, and not those.
  * - **Open sets.** Later versions add statuses, backends, features and kinds.
  */
 #ifndef GPUKIT_GPUKIT_H

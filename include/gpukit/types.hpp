@@ -8,6 +8,7 @@
 #include <gpukit/types.h>
 #include <gpukit/error.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -31,7 +32,7 @@ class Float16 {
  public:
   /** The one with these bits. */
   [[nodiscard]] static constexpr Float16 from_bits(std::uint16_t bits) noexcept {
-    Float16 value;
+    Float16 value{};
     value.bits_ = bits;
     return value;
   }
@@ -40,7 +41,7 @@ class Float16 {
   [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
 
  private:
-  std::uint16_t bits_ = 0;
+  std::uint16_t bits_;
 };
 
 using Half = Float16<GPUKIT_TYPE_F16>;       ///< Stands for `__half`.
@@ -148,10 +149,14 @@ namespace detail {
 template <class Range>
 using Element = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
 
-// A view, such as a std::span, is told from a container in that its const is not its elements'.
+// Whether the elements outlast a call that is given the range. A view such as a std::span is
+// trivially copyable; of the containers, only a std::array is.
 template <class Range>
-constexpr bool outlives_call =
-    std::is_lvalue_reference_v<Range> || !std::is_const_v<Element<const Range>>;
+constexpr bool outlives_call = !std::is_array_v<Range> && std::is_trivially_copyable_v<Range>;
+template <class Range>
+inline constexpr bool outlives_call<Range&> = true;
+template <class T, std::size_t size>
+inline constexpr bool outlives_call<std::array<T, size>> = false;
 
 // Keeps a parameter out of template argument deduction.
 template <class T>
@@ -164,10 +169,8 @@ template <class T>
 class Span {
  public:
   /** `size` elements from `data` on. A literal 0 is no pointer here, so `{0, 0}` is refused. */
-  template <class Pointer,
-            std::enable_if_t<
-                detail::is_one_of<Pointer, T*, std::remove_const_t<T>*, std::nullptr_t>, int> = 0>
-  constexpr Span(Pointer data, std::size_t size) noexcept : data_(data), size_(size) {}
+  template <class Pointer, std::enable_if_t<std::is_convertible_v<Pointer, T*>, int> = 0>
+  constexpr Span(Pointer&& data, std::size_t size) noexcept : data_(data), size_(size) {}
 
   /** The elements of a vector, an array or the like. To be written, it cannot be a temporary. */
   template <
@@ -196,16 +199,20 @@ class Span {
   std::size_t size_;
 };
 
+/** `Span elements{pointer, count}` takes T from the pointer. */
+template <class T>
+Span(T*, std::size_t) -> Span<T>;
+
 /** A parameter that takes the driver's own handle, such as a `CUstream`, and not one of gpukit's.
  */
 class NativeHandle {
  public:
   /** From an untyped pointer, or a null one. */
   constexpr NativeHandle(void* pointer) noexcept : pointer_(pointer) {}
-  /** From a pointer of the driver's own type. */
-  template <class T>
-  constexpr NativeHandle(T* pointer) noexcept : pointer_(pointer) {
-    static_assert(!detail::is_handle<T*>, "this is gpukit's handle; native() gives the driver's");
+  /** From a pointer of the driver's own type, or another library's object that converts to one. */
+  template <class T, std::enable_if_t<std::is_convertible_v<const T&, void*>, int> = 0>
+  constexpr NativeHandle(const T& native) : pointer_(native) {
+    static_assert(!detail::is_handle<T>, "this is gpukit's handle; native() gives the driver's");
   }
 
   /** For C calls. */

@@ -25,8 +25,8 @@ class Scratch : Immovable {
   T& operator[](std::size_t index) const { return data_[index]; }
 
  private:
-  T* data_;
   std::array<T, OnStack> on_stack_;
+  T* data_;
   // NOLINTEND(*-member-init)
 };
 

@@ -40,6 +40,7 @@ static_assert(!std::is_constructible_v<gpukit::Half, float>);
 static_assert(!std::is_constructible_v<gpukit::Device, int>);
 static_assert(!std::is_constructible_v<gpukit::Count, double>);
 static_assert(!std::is_constructible_v<gpukit::Span<float>, std::vector<float>>);
+static_assert(!std::is_constructible_v<gpukit::Span<float>, std::array<float, 2>>);
 static_assert(std::is_constructible_v<gpukit::Span<float>, std::span<float>>);
 static_assert(!std::is_constructible_v<gpukit::Span<const float>, std::vector<double>>);
 static_assert(!std::is_constructible_v<gpukit::Span<float>, const std::vector<float>&>);

@@ -1,6 +1,7 @@
 // Compiled and never run: it instantiates the facade's templates in the ways that users write them.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <driver_types.h>
 #include <gpukit/future.hpp>
 #include <gpukit/gpukit.hpp>
 
@@ -14,6 +15,23 @@ enum class Mode : char { fast };
 struct alignas(64) Wide {
   int number;
 };
+
+// As other libraries wrap their streams and their memory.
+struct TheirStream {
+  operator cudaStream_t() const;
+};
+struct TheirView {
+  int* data();
+  std::size_t size() const;
+};
+
+void theirs(const gpukit::Context& context, const gpukit::Buffer<int>& buffer, int* pointer) {
+  gpukit::Stream::borrow(context, TheirStream{});
+  gpukit::Stream::borrow(context, cudaStreamLegacy);
+  buffer.read_into(TheirView{});
+  buffer.read_into(gpukit::Span{pointer, 3});
+  buffer.write({pointer, 3});
+}
 
 void buffers(const gpukit::Context& context, const gpukit::Stream& stream) {
   int array[3] = {};
