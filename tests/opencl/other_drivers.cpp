@@ -79,6 +79,12 @@ TEST_CASE("launches share flushes, and each starts with no further call") {
       CHECK(LazyDriver::held == 0);
     }
 
+    for (int i = 0; i < 10; ++i) {
+      CHECK(stream.read(sum).front() == launches);
+      launch();
+      CHECK(LazyDriver::held == 0);
+    }
+
     LazyDriver::flushes = 0;
     for (int i = 0; i < 1000; ++i) launch();
     CHECK(LazyDriver::flushes < 500);

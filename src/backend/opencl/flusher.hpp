@@ -15,7 +15,7 @@ class Flusher : public std::enable_shared_from_this<Flusher>, support::Immovable
  public:
   explicit Flusher(QueueRef queue) : queue_(std::move(queue)) {}
 
-  // Flushes now. Someone is about to wait, so the next launch may well find the device idle, and
+  // Flushes now. It goes with a wait, after which the device may well be idle, so the next launch
   // is not held back either.
   cl_int flush();
 

@@ -27,6 +27,8 @@ class ClQueue final : public Queue {
 
   void copy(const Copy& copy) override {
     in_steps([&] { enqueue_copy(*session_, progress_->queue(), copy); });
+    const bool has_waited = copy.to.memory == nullptr || copy.from.memory == nullptr;
+    if (has_waited) progress_->note_wait();
   }
 
   void fill(const Fill& fill) override {

@@ -20,6 +20,8 @@ class Progress : support::Immovable {
     unmarked_.store(true, std::memory_order_release);
     check(flusher_->flush_soon(), "start queued work");
   }
+  // The host has waited for the queue without a marker.
+  void note_wait() { check(flusher_->flush(), "start queued work"); }
   // From now on, others may queue work unseen.
   void expose() { exposed_ = true; }
 
