@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 ROOT = Path(__file__).resolve().parent.parent
-ENUM_HOLDER = "holder_of_"
+HOLDER = "holder_of_"
 
 
 class AbiError(Exception):
@@ -39,21 +39,43 @@ def exported_versions(library: Path) -> dict[str, str]:
     return versions
 
 
-def stand_in_source(headers: Path, exported: set[str]) -> str:
-    text = "".join(path.read_text() for path in sorted((headers / "gpukit").glob("*.h")))
+def copy_headers(headers: Path, folder: Path) -> str:
+    """Returns all their text. libabigail takes `const void` for `void`, so it gets a name."""
+    (folder / "gpukit").mkdir()
+    texts = []
+    for path in sorted((headers / "gpukit").glob("*.h")):
+        texts.append(re.sub(r"\bconst void\b", "const_void", path.read_text()))
+        (folder / "gpukit" / path.name).write_text(texts[-1])
+    return "".join(texts)
+
+
+def holders(text: str) -> list[str]:
+    """Variables that stand for what no exported function leads to."""
+    public = re.sub(r"@cond.*?@endcond", "", text, flags=re.DOTALL)
+    declarations = {
+        r"^enum (\w+) \{": "enum {0} {1};",
+        r"^static inline [^(]*\b(\w+)\(": "__typeof__({0})* {1};",
+        r"^typedef struct (\w+) \{": "char {1}[__alignof__({0})];",
+        r"^#define (\w+) ": "char {1};",
+    }
+    return [
+        form.format(name, HOLDER + name)
+        for pattern, form in declarations.items()
+        for name in re.findall(pattern, public, re.MULTILINE)
+    ]
+
+
+def stand_in_source(text: str, exported: set[str]) -> str:
     declared = re.findall(r"^(GPUKIT_API[^;(]*\b(gpukit_\w+)\([^;]*);", text, re.MULTILINE)
     if unmatched := exported ^ {name for _, name in declared}:
         raise AbiError(f"declared or exported, but not both: {', '.join(sorted(unmatched))}")
-    lines = ["#include <gpukit/gpukit.h>"]
-    lines += [f"{declaration} {{}}" for declaration, _ in declared]
-    # Functions take integers, so nothing else leads to the enums.
-    enums = re.findall(r"^enum (\w+) \{", text, re.MULTILINE)
-    lines += [f"enum {name} {ENUM_HOLDER}{name};" for name in enums]
-    return "\n".join(lines)
+    functions = [f"{declaration} {{}}" for declaration, _ in declared]
+    start = ["typedef const void const_void;", "#include <gpukit/gpukit.h>"]
+    return "\n".join(start + functions + holders(text))
 
 
 def version_script(versions: dict[str, str]) -> str:
-    script = f"ENUMS {{ global: {ENUM_HOLDER}*; }};\n"
+    script = f"HOLDERS {{ global: {HOLDER}*; }};\n"
     for node in sorted(set(versions.values())):
         names = " ".join(f"{name};" for name in versions if versions[name] == node)
         script += f"{node} {{ global: {names} }};\n"
@@ -65,10 +87,10 @@ def describe(library: Path, headers: Path, folder: Path) -> str:
     versions = exported_versions(library)
     soname = re.findall(r"SONAME\s+(\S+)", output_of("objdump", "--private-headers", library))[0]
     source, script, stand_in = folder / "gpukit.c", folder / "gpukit.map", folder / "gpukit.so"
-    source.write_text(stand_in_source(headers, set(versions)))
+    source.write_text(stand_in_source(copy_headers(headers, folder), set(versions)))
     script.write_text(version_script(versions))
     link = [f"-Wl,-soname,{soname}", f"-Wl,--version-script={script}", "-shared", "-nostdlib"]
-    output_of("gcc", "-std=c99", "-g", "-w", "-fPIC", "-I", headers, source, *link, "-o", stand_in)
+    output_of("gcc", "-std=c99", "-g", "-w", "-fPIC", "-I", folder, source, *link, "-o", stand_in)
     portable = ["--no-architecture", "--no-corpus-path", "--no-comp-dir-path", "--no-show-locs"]
     return output_of("abidw", *portable, "--short-locs", "--type-id-style", "hash", stand_in)
 
@@ -112,6 +134,19 @@ def differences(old: Element, new: Element, folder: Path, *options: str) -> str:
     return result.stdout if result.returncode != 0 else ""
 
 
+def moved_parameters(old: Element, new: Element) -> str:
+    """abidiff compares only types, and so misses two of one type that change places."""
+    report, now = "", definitions(new, "function-decl")
+    for name, before in definitions(old, "function-decl").items():
+        were, are = (
+            [each.get("name") for each in function.findall("parameter")]
+            for function in (before, now.get(name, before))
+        )
+        if any(each in are and are.index(each) != index for index, each in enumerate(were)):
+            report += f"the parameters of {name} have changed places\n"
+    return report
+
+
 def check_no_break(baseline: str, current: str, folder: Path) -> None:
     old, new = ElementTree.fromstring(baseline), ElementTree.fromstring(current)
     for tag in ("class-decl", "enum-decl"):
@@ -119,7 +154,7 @@ def check_no_break(baseline: str, current: str, folder: Path) -> None:
         for name, before in definitions(old, tag).items():
             if name in now:
                 hide_growth(before, now[name])
-    if report := differences(old, new, folder, "--no-added-syms"):
+    if report := differences(old, new, folder, "--no-added-syms") + moved_parameters(old, new):
         raise AbiError(f"this breaks programs written against the baseline:\n{report}")
 
 

@@ -1,7 +1,5 @@
 // The ABI against its baseline, and the comparison itself against changes of each kind.
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "test.hpp"
 
@@ -24,7 +22,7 @@ class Sources {
 
   void apply(const Edit& edit) const {
     std::string text = read(edit.file);
-    REQUIRE_THAT(text, test::Contains(edit.from));
+    REQUIRE(text.find(edit.from) != std::string::npos);
     for (std::size_t at = 0; (at = text.find(edit.from, at)) != std::string::npos;) {
       text.replace(at, edit.from.size(), edit.to);
       at += edit.to.size();
@@ -33,9 +31,7 @@ class Sources {
   }
 
   [[nodiscard]] std::string read(const std::string& file) const {
-    std::ostringstream text;
-    text << std::ifstream{folder_ / ("gpukit/" + file)}.rdbuf();
-    return text.str();
+    return test::read_file(folder_ / ("gpukit/" + file));
   }
 
   [[nodiscard]] test::Finished run(const char* action) const {
@@ -74,6 +70,11 @@ TEST_CASE("a break of the ABI is found, and cannot be recorded") {
       {{"image.h", "} gpukit_header;", "uint64_t more; } gpukit_header;"}, "gpukit_header"},
       {{"types.h", "uint32_t gpukit_bool", "uint8_t gpukit_bool"}, "gpukit_bool"},
       {{"copy.h", "gpukit_prefetch_target", "gpukit_whither"}, "gpukit_prefetch_target"},
+      {{"launch.h", "const void* native", "void* native"}, "native_attributes"},
+      {{"event.h", "start, gpukit_event end", "end, gpukit_event start"}, "get_elapsed_ms"},
+      {{"arg.h", "} gpukit_arg;", "} __attribute__((aligned(32))) gpukit_arg;"}, "gpukit_arg"},
+      {{"arg.h", "gpukit_arg_i64(int64_t", "gpukit_arg_i64(int32_t"}, "gpukit_arg_i64"},
+      {{"library.h", "GPUKIT_VERSION_PATCH", "GPUKIT_VERSION_MICRO"}, "GPUKIT_VERSION_PATCH"},
       {{"baseline", "gpukit_cache_clear", "gpukit_cache_wipe"}, "gpukit_cache_wipe"},
       {{"baseline", "GPUKIT_0.1", "GPUKIT_0.0"}, "GPUKIT_0.0"},
       {{"baseline", "libgpukit.so.0", "libgpukit.so.9"}, "SONAME"},
