@@ -99,20 +99,29 @@ auto create(const char* action, Create function, Args... args) {
   return made;
 }
 
+// The headers' constants are ints, though the functions take them unsigned.
+inline cl_uint as_key(int constant) {
+  return static_cast<cl_uint>(constant);
+}
+template <class Key>
+Key as_key(Key other) {
+  return other;
+}
+
 // These call a clGet...Info function, and give zero or nothing where it fails.
 // NOLINTBEGIN(bugprone-sizeof-expression): handles are pointers
 template <class T, class Get, class... Keys>
 T query(Get get, Keys... keys) {
   T value{};
-  return get(keys..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};
+  return get(as_key(keys)..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};
 }
 
 template <class T, class Get, class... Keys>
 std::vector<T> query_list(Get get, Keys... keys) {
   std::size_t size = 0;
-  if (get(keys..., 0, nullptr, &size) != CL_SUCCESS || size < sizeof(T)) return {};
+  if (get(as_key(keys)..., 0, nullptr, &size) != CL_SUCCESS || size < sizeof(T)) return {};
   std::vector<T> list(size / sizeof(T));
-  if (get(keys..., list.size() * sizeof(T), list.data(), nullptr) != CL_SUCCESS) return {};
+  if (get(as_key(keys)..., list.size() * sizeof(T), list.data(), nullptr) != CL_SUCCESS) return {};
   return list;
 }
 // NOLINTEND(bugprone-sizeof-expression)
