@@ -316,7 +316,11 @@ TEST_CASE("sources link, with and without link-time optimisation") {
     const bool inlined = image.bytes.find("twice") == std::string::npos;
     CHECK(inlined == (caller.format == GPUKIT_FORMAT_LTOIR));
   }
-  CHECK_FAILS(link({build(caller)}), GPUKIT_ERROR_COMPILE, "twice");
+  const auto failure = test::outcome_of([&] { return link({build(caller)}); });
+  const bool logs_no_cause =
+      failure.message.starts_with("nvJitLink 12.4") && caller.format != GPUKIT_FORMAT_LTOIR;
+  CHECK_THAT(failure,
+             test::FailsWith(GPUKIT_ERROR_COMPILE, logs_no_cause ? "standard error" : "twice"));
 }
 
 TEST_CASE("threads compile different programs at once") {

@@ -112,7 +112,11 @@ class Link : support::Immovable {
  private:
   void check(nvJitLinkResult result, const std::string& action) const {
     if (result == NVJITLINK_SUCCESS) return;
-    const std::string reason = log();
+    std::string reason = log();
+    if (reason == "ERROR 1: finish") {  // all that 12.4 tells
+      reason +=
+          "\nThis version prints the cause, such as an undefined reference, to standard error.";
+    }
     throw support::Error(
         GPUKIT_ERROR_COMPILE,
         support::format("nvJitLink {} cannot {} (nvJitLinkResult {}){}{}", api_.version, action,
