@@ -12,10 +12,15 @@ namespace gpukit::support {
 // Out of line, so that {fmt}'s engine is compiled once and not in every file.
 std::string format_with(fmt::string_view pattern, fmt::format_args args);
 
-template <class... Args>
-std::string format(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  return format_with(pattern, fmt::make_format_args(args...));
-}
+struct Format {
+  template <class... Args>
+  std::string operator()(fmt::format_string<const Args&...> pattern, const Args&... args) const {
+    return format_with(pattern, fmt::make_format_args(args...));
+  }
+};
+
+// Not a function, or a std::string among the arguments would bring in std::format as a rival.
+inline constexpr Format format{};
 
 // "a, b, c", or "a, b and 7 more" past `most` items.
 std::string join(std::span<const std::string> items, std::size_t most = SIZE_MAX);

@@ -9,13 +9,12 @@ namespace gpukit::backend::cuda {
 namespace {
 
 using support::fail;
-using support::format;
 
 std::string uuid_text(const CUuuid& uuid) {
   std::string text;
   for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
     if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
+    text += support::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
   }
   return text;
 }
@@ -53,15 +52,15 @@ void CudaDevice::read_identity() {
     cu().DeviceGetUuid(&uuid, handle_);
     info_.uuid = uuid_text(uuid);
   }
-  info_.pci_address =
-      format("{:04x}:{:02x}:{:02x}.0", number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-             number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  info_.pci_address = support::format(
+      "{:04x}:{:02x}:{:02x}.0", number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+      number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
   info_.driver_version = cu().version;
   info_.compute_major = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   info_.compute_minor = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   // From Hopper on, the "a" target adds the instructions that only this very architecture has.
-  info_.target = format("sm_{}{}{}", info_.compute_major, info_.compute_minor,
-                        info_.compute_major >= 9 ? "a" : "");
+  info_.target = support::format("sm_{}{}{}", info_.compute_major, info_.compute_minor,
+                                 info_.compute_major >= 9 ? "a" : "");
   info_.fault_needs_restart = true;
 }
 
@@ -150,7 +149,8 @@ std::int64_t CudaDevice::attribute(std::int32_t attribute) const {
       cu().DeviceGetAttribute.result(&value, static_cast<CUdevice_attribute>(attribute), handle_);
   if (result == CUDA_ERROR_INVALID_VALUE) {
     throw support::Error{GPUKIT_ERROR_INVALID_ARGUMENT,
-                         format("the driver knows no device attribute {}", attribute), result};
+                         support::format("the driver knows no device attribute {}", attribute),
+                         result};
   }
   cu().DeviceGetAttribute.check(result);
   return value;

@@ -17,7 +17,6 @@ namespace {
 
 using support::Error;
 using support::fail;
-using support::format;
 
 // Newer than the oldest headers that gpukit builds with.
 constexpr int error_contained = 226;
@@ -80,12 +79,13 @@ std::string describe(const Driver& driver, CUresult result) {
   const char* text = nullptr;
   if (driver.GetErrorName) (void)driver.GetErrorName.result(result, &name);
   if (driver.GetErrorString) (void)driver.GetErrorString.result(result, &text);
-  if (name == nullptr || text == nullptr) return format("CUDA error {}", static_cast<int>(result));
-  return format("{} ({})", text, name);
+  if (name == nullptr || text == nullptr)
+    return support::format("CUDA error {}", static_cast<int>(result));
+  return support::format("{} ({})", text, name);
 }
 
 std::string version_text(int version) {
-  return format("{}.{}", version / 1000, version % 1000 / 10);
+  return support::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
 support::SharedLibrary open_library() {
@@ -100,19 +100,20 @@ support::SharedLibrary open_library() {
 
 [[noreturn]] void fail_to_start(const Driver& driver, CUresult result) {
   if (result == CUDA_ERROR_STUB_LIBRARY) {
-    throw Error{GPUKIT_ERROR_UNAVAILABLE,
-                format("{} is the toolkit's stub, not a CUDA driver; take its folder off the "
-                       "library path, and install NVIDIA's driver",
-                       driver.path),
-                result};
+    throw Error{
+        GPUKIT_ERROR_UNAVAILABLE,
+        support::format("{} is the toolkit's stub, not a CUDA driver; take its folder off the "
+                        "library path, and install NVIDIA's driver",
+                        driver.path),
+        result};
   }
   if (result == CUDA_ERROR_NO_DEVICE) throw Error{GPUKIT_ERROR_NOT_FOUND, why_no_device(), result};
   const char* hint = result == CUDA_ERROR_NOT_INITIALIZED
                          ? "was this process forked from one that uses CUDA?"
                          : "see whether nvidia-smi works";
   throw Error{GPUKIT_ERROR_UNAVAILABLE,
-              format("the CUDA driver {} does not start: {}; {}", driver.path,
-                     describe(driver, result), hint),
+              support::format("the CUDA driver {} does not start: {}; {}", driver.path,
+                              describe(driver, result), hint),
               result};
 }
 
@@ -154,14 +155,16 @@ void start(Driver& driver) {
 std::string why_no_device() {
   const auto visible = support::environment("CUDA_VISIBLE_DEVICES");
   if (!visible) return "the CUDA driver finds no GPU";
-  return format("the CUDA driver finds no GPU, with CUDA_VISIBLE_DEVICES set to \"{}\"", *visible);
+  return support::format("the CUDA driver finds no GPU, with CUDA_VISIBLE_DEVICES set to \"{}\"",
+                         *visible);
 }
 
 Error make_error(CUresult result, std::string_view name) {
   const gpukit_status status = status_of(result);
   // A fault is a kernel's doing, not that of the call that happens to report it.
   const std::string cause = describe(cu(), result);
-  return {status, status == GPUKIT_ERROR_DEVICE_FAULT ? cause : format("{}: {}", name, cause),
+  return {status,
+          status == GPUKIT_ERROR_DEVICE_FAULT ? cause : support::format("{}: {}", name, cause),
           result};
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 using support::Error;
 using support::fail;
-using support::format;
 
 constexpr std::uint64_t portable_cluster_blocks = 8;
 constexpr std::uint64_t most_cluster_blocks = 16;
@@ -34,12 +33,12 @@ void check_format(const compile::Image& image) {
   if (error.status() != GPUKIT_ERROR_INVALID_IMAGE) throw Error{error};
   std::string message = error.what();
   if (image.format == GPUKIT_FORMAT_PTX) {
-    message += format("; it is PTX {}, and the driver supports CUDA {}",
-                      compile::ptx_version(image.bytes), device.driver_version);
+    message += support::format("; it is PTX {}, and the driver supports CUDA {}",
+                               compile::ptx_version(image.bytes), device.driver_version);
   }
-  message += format("; it is for {}, and {} is sm_{}{}",
-                    image.target.empty() ? "an unknown architecture" : image.target, device.name,
-                    device.compute_major, device.compute_minor);
+  message += support::format("; it is for {}, and {} is sm_{}{}",
+                             image.target.empty() ? "an unknown architecture" : image.target,
+                             device.name, device.compute_major, device.compute_minor);
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
     message += "; update the driver, or load a cubin";
   if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) message += "; compile it for this GPU";
@@ -205,7 +204,8 @@ std::int64_t CudaFunction::attribute(std::int32_t attribute) {
   int value = 0;
   const CUresult result =
       cu().FuncGetAttribute.result(&value, static_cast<CUfunction_attribute>(attribute), handle_);
-  if (result != CUDA_SUCCESS) throw make_error(result, format("kernel attribute {}", attribute));
+  if (result != CUDA_SUCCESS)
+    throw make_error(result, support::format("kernel attribute {}", attribute));
   return value;
 }
 
@@ -217,7 +217,8 @@ void CudaFunction::set_attribute(std::int32_t attribute, std::int64_t value) {
           : cu().FuncSetAttribute.result(handle_, static_cast<CUfunction_attribute>(attribute),
                                          static_cast<int>(value));
   if (result != CUDA_SUCCESS) {
-    throw make_error(result, format("cannot set kernel attribute {} to {}", attribute, value));
+    throw make_error(result,
+                     support::format("cannot set kernel attribute {} to {}", attribute, value));
   }
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
     allowed_shared_bytes_ = static_cast<std::uint32_t>(value);
