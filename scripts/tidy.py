@@ -1,7 +1,8 @@
 """Runs clang-tidy on all cores: tidy.py BUILD_FOLDER FILE...
 
-Most of its time goes into the standard headers, so files of one folder that are compiled alike are
-checked as one. Files that the build does not compile, such as kernels, are left out.
+Most of its time goes into the standard headers, so files are checked as one where the build
+compiles them as one, or else where they share a folder and their flags. Files that the build does
+not compile, such as kernels, are left out.
 """
 
 import json
@@ -54,14 +55,17 @@ def flags_of(command: str) -> tuple[str, ...]:
     return tuple(word for before, word in pairs if FLAG.match(word) or before == "-isystem")
 
 
-def compiled_files(build: Path) -> dict[Path, tuple[str, ...]]:
+def compiled_files(build: Path) -> dict[Path, tuple[Path, tuple[str, ...]]]:
+    """For each file, the batch or folder that it belongs to, and its flags."""
     files = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = (build / entry["file"]).resolve()
         names = [str(path)]
         if re.search(r"-unity\d+\.", path.name):
             names = re.findall(r"#include\s*<(.*)>", path.read_text())
-        files.update({(build / name).resolve(): flags_of(entry["command"]) for name in names})
+        for name in names:
+            source = (build / name).resolve()
+            files[source] = path if len(names) > 1 else source.parent, flags_of(entry["command"])
     return files
 
 
@@ -70,7 +74,7 @@ def main() -> int:
     files = compiled_files(build)
     groups = defaultdict(list)
     for source in sorted(files.keys() & {Path(name).resolve() for name in sys.argv[2:]}):
-        groups[source.parent, files[source]].append(source)
+        groups[files[source]].append(source)
     batches = [Batch(build, flags, sources) for (_, flags), sources in groups.items()]
     batches.sort(key=lambda batch: -len(batch.sources))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -7,7 +7,8 @@
 # that it runs or opens), 'backends' for a device suite, and 'sanitize'. `dev test` runs a suite
 # under the sanitizers if that is true, as it is by default for a device suite, whose CPU run it
 # takes. With 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
-# With 'unity': true its files, whose names must then not clash, compile as one and much faster.
+# 'slow': true starts it first, so that the others run beside it.
+# A suite's files compile as one, which is much faster, so their local names must not clash.
 suites = {}
 test_options = ['optimization=0']
 # Fetched wheels are nowhere that the library would look.
@@ -46,10 +47,7 @@ foreach name, suite : suites
     ],
     cpp_args: suite.get('cpp_args', []),
     objects: suite.get('objects', []),
-    override_options: test_options + [
-      suite.get('unity', false) ? 'unity=on' : 'unity=off',
-      'unity_size=16',
-    ],
+    override_options: test_options + ['unity=on', 'unity_size=16'],
   )
   foreach backend : kind == 'device' ? suite.get('backends', test_backends) : ['']
     env = environment(test_env + suite.get('env', {}))
@@ -64,6 +62,8 @@ foreach name, suite : suites
     if not suite.get('sanitize', kind == 'device') or backend not in ['', 'cpu']
       labels += 'unsanitized'
     endif
+    # These fill the card, and count its free memory. They go last, so as to hold no other up.
+    alone = backend == 'cuda'
     test(
       backend == '' ? name : name + '-' + backend,
       program,
@@ -71,7 +71,8 @@ foreach name, suite : suites
       env: env,
       depends: [suite.get('depends', []), driver ? test_driver : []],
       timeout: 300,
-      is_parallel: backend != 'cuda',  # they fill the card, and count its free memory
+      is_parallel: not alone,
+      priority: alone ? -1 : suite.get('slow', false).to_int(),
     )
   endforeach
 endforeach

@@ -1,7 +1,6 @@
 suites += {
   'conformance': {
     'kind': 'device',
-    'unity': true,
     'sources': files(
       'buffers.cpp',
       'c_api.cpp',

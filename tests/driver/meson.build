@@ -31,7 +31,6 @@ suites += {
     'kind': 'api',
     'driver': true,
     'sanitize': true,
-    'unity': true,
     'sources': files('backend_test.cpp', 'startup_test.cpp', 'strictness_test.cpp'),
     'env': {
       'CUDA_VISIBLE_DEVICES': '0,1,2',

@@ -81,7 +81,7 @@ TEST_CASE("it builds as a Meson subproject from a git URL, and its archive has t
     cp "$ROOT/examples/first.c" .
     toolkit=$GPUKIT_TEST_TOOLKIT
     meson setup build --force-fallback-for=gpukit -Dgpukit:toolkit="$toolkit" -Dbuildtype=plain \
-      -Dunity=on -Dunity_size=16 >&2
+      -Dunity=on -Dunity_size=64 >&2
     ninja -C build first >&2
     build/first
 

@@ -1,6 +1,7 @@
 suites += {
   'install': {
     'kind': 'api',
+    'slow': true,
     'sources': files('consumers.cpp'),
     'depends': [gpukit_lib, gpukit_command],
     'env': {

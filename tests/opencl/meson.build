@@ -2,7 +2,6 @@ suites += {
   'opencl': {
     'kind': 'device',
     'backends': ['opencl'],
-    'unity': true,
     'sources': files('programs.cpp', 'running.cpp'),
   },
   'opencl_drivers': {

@@ -1,7 +1,6 @@
 suites += {
   'profiling': {
     'kind': 'device',
-    'unity': true,
     'sources': files('counters.cpp', 'timeline.cpp'),
     'env': {
       'GPUKIT_TEST_EXAMPLES': examples_folder,

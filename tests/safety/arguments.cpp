@@ -4,6 +4,7 @@
 #include "fixtures.hpp"
 
 using namespace gpukit;
+using test::one;
 
 namespace {
 
@@ -25,8 +26,6 @@ const Module& typed() {
   static const Module module = Module::compile(test::context(), typed_source);
   return module;
 }
-
-const Shape one = grid(1).block(1);
 
 }  // namespace
 

@@ -7,11 +7,11 @@
 
 using namespace gpukit;
 using test::all;
+using test::one;
 
 namespace {
 
 constexpr auto fault = GPUKIT_ERROR_DEVICE_FAULT;
-const Shape one = grid(1).block(1);
 
 const char* way_out() {
   return test::is_cuda() ? "the process must restart" : "create another";

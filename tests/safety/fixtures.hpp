@@ -22,6 +22,11 @@ struct Kernels {
   gpukit::Kernel hold;       // (volatile int* open): for a Gate
 };
 
+inline const gpukit::Shape one = gpukit::grid(1).block(1);
+
+// The length of a buffer, where any will do.
+constexpr int n = 4096;
+
 struct Box {
   std::uint64_t x;
   int value;

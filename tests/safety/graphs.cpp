@@ -6,10 +6,10 @@
 using namespace gpukit;
 using test::all;
 using test::kernels;
+using test::n;
 
 namespace {
 
-constexpr int n = 512;
 constexpr auto invalid_state = GPUKIT_ERROR_INVALID_STATE;
 
 struct Scene {

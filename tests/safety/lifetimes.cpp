@@ -12,10 +12,10 @@ using namespace std::chrono_literals;
 using test::all;
 using test::Gate;
 using test::kernels;
+using test::n;
+using test::one;
 
 namespace {
-
-constexpr int n = 4096;
 
 // Whether a new buffer of that kind lands on the address, among many that are held at once.
 bool is_handed_out(std::uint64_t address, const BufferOptions& options = {}) {
@@ -317,7 +317,6 @@ TEST_CASE("a destroy that races a use gives a result or a status") {
   const Context& context = test::context();
   const Buffer<int> sum{context, all(1, 0)};
   const Stream stream{context};
-  const Shape one = grid(1).block(1);
   int launched = 0;
   std::set<gpukit_status> statuses;
   for (int round = 0; round < 150; ++round) {

@@ -4,18 +4,25 @@ catch2_dep = declare_dependency(
   dependencies: catch2,
 )
 
+# It holds all of Catch2 2, which is not under test and is slow to compile with sanitizers.
+harness_main = static_library(
+  'harness-main',
+  'main.cpp',
+  cpp_args: '-fno-sanitize=all',
+  dependencies: catch2_dep,
+  override_options: test_options,
+)
 harness = static_library(
   'harness',
   'folder.cpp',
-  'main.cpp',
   'subprocess.cpp',
   'test.cpp',
   include_directories: public_includes,
   dependencies: catch2_dep,
-  override_options: test_options + ['unity=off'],  # main.cpp must be the first to include Catch2
+  override_options: test_options,
 )
 harness_dep = declare_dependency(
-  link_whole: harness,
+  link_whole: [harness_main, harness],
   include_directories: [public_includes, include_directories('.')],
   dependencies: [catch2_dep, dependency('threads'), dependency('dl')],
 )

@@ -1,6 +1,7 @@
 suites += {
   'tooling': {
     'kind': 'unit',
+    'slow': true,
     'sources': files('abi.cpp', 'docs.cpp', 'headers.cpp', 'scripts.cpp'),
     'depends': gpukit_lib,
     'env': {
