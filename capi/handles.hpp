@@ -18,6 +18,7 @@
 
 #include "capi/thread_state.hpp"
 #include "support/basics.hpp"
+#include "support/sanitizers.hpp"
 
 namespace gpukit::core {
 class Buffer;
@@ -199,7 +200,7 @@ class Pins : support::Immovable {
 
  private:
   static void publish() {
-#ifdef __SANITIZE_THREAD__  // which supports no fences
+#ifdef GPUKIT_TSAN  // which supports no fences
     static std::atomic<int> stand_in;
     ++stand_in;
 #else

@@ -16,9 +16,11 @@
     "libboost-context-dev library libboost_context.a"
     "catch2 module catch2"
   )
-  # The tests that use these are skipped without them.
+  # The tests that use these are skipped without them, or are slower.
   test_needs=(
     "clang-19 program clang++-19"
+    "libclang-rt-19-dev sanitizers clang++-19"
+    "llvm-19 program llvm-symbolizer-19"
     "cmake program cmake"
     "gdb program gdb"
     "rustc program rustc"
@@ -46,6 +48,7 @@ have() {
     library) [[ -f $(compiler -print-file-name="$2") ]] ;;
     module) pkg-config --exists "$2" ;;
     python) python3 -c "import $2" ;;
+    sanitizers) echo 'int main() {}' | "$2" -fsanitize=address -x c++ - -o /dev/null ;;
     file) [[ -f $2 ]] ;;
   esac >/dev/null 2>&1
 }

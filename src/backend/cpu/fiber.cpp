@@ -7,18 +7,12 @@
 #include <cerrno>
 
 #include "support/error.hpp"
+#include "support/sanitizers.hpp"
 
-#ifdef __has_feature
-#define GPUKIT_HAS_FEATURE(name) __has_feature(name)
-#else
-#define GPUKIT_HAS_FEATURE(name) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || GPUKIT_HAS_FEATURE(address_sanitizer)
-#define GPUKIT_ASAN
+#ifdef GPUKIT_ASAN
 #include <sanitizer/asan_interface.h>
 #endif
-#if defined(__SANITIZE_THREAD__) || GPUKIT_HAS_FEATURE(thread_sanitizer)
-#define GPUKIT_TSAN
+#ifdef GPUKIT_TSAN
 #include <sanitizer/tsan_interface.h>
 #endif
 

@@ -33,7 +33,7 @@ class Fiber : support::Immovable {
   void* argument_ = nullptr;
   std::byte* bottom_ = nullptr;
   std::size_t size_ = 0;
-  void* fake_stack_ = nullptr;  // AddressSanitizer's
+  [[maybe_unused]] void* fake_stack_ = nullptr;  // AddressSanitizer's
 };
 
 // ThreadSanitizer's identity for a group of fibers. They never run at once, so one does for all,
