@@ -188,8 +188,9 @@ TEST_CASE("a launch takes as many buffers as it can pin, and more") {
   stream.launch(many, one, arguments);
   CHECK(sum.read().front() == count * (count - 1) / 2);
   buffers.pop_back();
+  const std::string last = std::to_string(count + 1);
   CHECK_FAILS(stream.launch(many, one, arguments), GPUKIT_ERROR_INVALID_HANDLE,
-              "argument " + std::to_string(count + 1), "stale");
+              "argument " + last + " of " + last, "stale");
 }
 
 TEST_CASE("an unchecked launch takes the driver's array of pointers") {

@@ -66,7 +66,8 @@ TEST_CASE("the facade compiles cleanly in a .cu file") {
 TEST_CASE("the wrong kind of pointer does not compile, and the message shows the way") {
   const auto compiler = compile({"g++", "-std=c++17", "-fsyntax-only", "-DMISTAKES"});
   CHECK(compiler.exit_code != 0);
-  CHECK_THAT(compiler.err, test::Contains("mark a device's pointer with gpukit::device_pointer()",
+  CHECK_THAT(compiler.err, test::Contains("static assertion failed",
+                                          "mark a device's pointer with gpukit::device_pointer()",
                                           "native() gives the driver's", "pass the buffer itself"));
 }
 
