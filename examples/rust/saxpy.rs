@@ -2,8 +2,9 @@
 //!
 //!     rustc --edition 2021 saxpy.rs $(pkg-config --libs-only-L gpukit)
 
-use std::ffi::{c_char, c_void, CStr};
+use std::ffi::{c_void, CStr};
 use std::mem::{size_of, size_of_val};
+use std::os::raw::c_char;
 use std::ptr::null;
 
 type Raw = *const c_void;
