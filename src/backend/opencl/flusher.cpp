@@ -6,11 +6,15 @@
 namespace gpukit::backend::opencl {
 namespace {
 
-// The thread looks as often, so no launch is held for much more than twice this.
+// The thread looks as often, so no launch is held for much more than twice this and the grace.
 constexpr std::chrono::microseconds hold_time{200};
 
-// Few enough that a long burst flushes itself in time, and does not meet the thread in the driver.
-constexpr unsigned most_held = 16;
+// Reading the clock costs about 1% of a launch.
+constexpr unsigned launches_per_look = 8;
+
+// The thread waits this much longer, so that a long burst flushes itself, and does not meet the
+// thread in the driver.
+constexpr std::chrono::microseconds grace_time{60};
 
 // Waking the thread costs as much as a launch, so it stays for the next burst.
 constexpr std::chrono::milliseconds watch_time{10};
@@ -26,12 +30,9 @@ cl_int Flusher::flush() {
 }
 
 cl_int Flusher::flush_soon() {
-  // Only the first of those that are held pays for reading the clock.
-  const unsigned before = held_++;
-  if (before != 0 && before < most_held) return CL_SUCCESS;
+  if (held_++ % launches_per_look != 0) return CL_SUCCESS;
   const Clock::time_point now = Clock::now();
-  if (before != 0 || now >= due_.load(std::memory_order_relaxed))
-    return flush_until(now + hold_time);
+  if (now >= due_.load(std::memory_order_relaxed)) return flush_until(now + hold_time);
   if (watched_ || watched_.exchange(true)) return CL_SUCCESS;
   if (support::attempt("start the thread that flushes", [this] { watch(); })) return CL_SUCCESS;
   watched_ = false;
@@ -53,7 +54,7 @@ void Flusher::watch() {
         if (self->held_ != 0) {
           busy_at = now;
           // A failure is left for the next wait to find.
-          if (now >= self->due_.load(std::memory_order_relaxed)) self->flush();
+          if (now >= self->due_.load(std::memory_order_relaxed) + grace_time) self->flush();
         }
         return now - busy_at < watch_time || !self->stop_watching();
       });

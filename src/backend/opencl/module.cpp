@@ -9,6 +9,18 @@
 namespace gpukit::backend::opencl {
 namespace {
 
+// Of at most 8 bytes. The usual sizes are copied inline: reading what memcpy has just written in
+// pieces stalls the processor.
+std::uint64_t bits_of(const void* value, std::size_t size) {
+  const auto read = [&](auto number, std::size_t bytes) -> std::uint64_t {
+    std::memcpy(&number, value, bytes);
+    return number;
+  };
+  if (size == 4) return read(std::uint32_t{}, 4);
+  if (size == 8) return read(std::uint64_t{}, 8);
+  return read(std::uint64_t{}, size);
+}
+
 // A cl_kernel holds its arguments from one launch to the next. So a launch takes a lock, and sets
 // only those that have changed.
 class ClFunction final : public Function {
@@ -106,10 +118,7 @@ class ClFunction final : public Function {
 
   void set_value(cl_uint index, const void* value, std::size_t size) {
     Held wanted;
-    if (size <= sizeof wanted.bits) {
-      wanted.size = size;
-      std::memcpy(&wanted.bits, value, size);
-    }
+    if (size <= sizeof wanted.bits) wanted = {Argument::Kind::value, size, bits_of(value, size)};
     // The driver would follow them as a cl_mem.
     if (wanted.bits != 0 && info_.parameters[index].kind == GPUKIT_PARAMETER_POINTER) {
       refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT, "is bytes, but the kernel takes a buffer");
