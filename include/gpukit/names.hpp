@@ -23,8 +23,8 @@ template <class T>
 constexpr const char* fixed_name() {
   if constexpr (std::is_same_v<T, short>) return "short";
   if constexpr (std::is_same_v<T, unsigned short>) return "unsigned short";
-  if constexpr (std::is_same_v<T, long>) return "long";
-  if constexpr (std::is_same_v<T, unsigned long>) return "unsigned long";
+  if constexpr (std::is_same_v<T, long>) return "long long";
+  if constexpr (std::is_same_v<T, unsigned long>) return "unsigned long long";
   if constexpr (std::is_same_v<T, long long>) return "long long";
   if constexpr (std::is_same_v<T, unsigned long long>) return "unsigned long long";
   if constexpr (std::is_same_v<T, Half>) return "__half";
@@ -34,7 +34,11 @@ constexpr const char* fixed_name() {
 
 }  // namespace detail
 
-/** A type as source code writes it. The kernel's source must know a struct by the same name. */
+/**
+ * A type as a kernel's source writes it, which must know a struct by the same name. The host's
+ * `int64_t` is `long` and a kernel's is `long long`, so `long` is spelled "long long", and likewise
+ * when unsigned. For a kernel's own `long` or `size_t`, write text.
+ */
 template <class T>
 std::string type_name() {
   if constexpr (std::is_const_v<T>) {

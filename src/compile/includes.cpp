@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <filesystem>
 #include <map>
@@ -34,6 +35,7 @@ struct Edge {
   std::string name;
   Unit* target;             // null if there is none
   bool rewritable = false;  // the directive is an #include that can mean nothing else
+  bool decoyed = false;     // as written, it would lead the compiler into the working folder
 };
 
 // A text that may be part of the compile.
@@ -69,15 +71,6 @@ std::string string_literal(std::string_view text) {
 
 std::string include_of(const std::string& name) {
   return name.find('"') == npos ? "include \"" + name + '"' : "include <" + name + '>';
-}
-
-// Beside a text in memory, a compiler looks in the working folder.
-bool may_find_decoy(const Unit& from, const Edge& edge) {
-  return edge.target == nullptr && !from.is_file() && !edge.directive->operand.starts_with('<');
-}
-
-std::string decoy_path(const Unit& from, const Edge& edge) {
-  return std::filesystem::path{from.name}.parent_path() / edge.name;
 }
 
 bool reads_the_clock(std::string_view text) {
@@ -135,7 +128,9 @@ class Disk {
 // Finds every unit that the job may reach.
 class Graph {
  public:
-  Graph(const Job& job, const Search& search) : own_folders_(job.include_paths.size()) {
+  Graph(const Job& job, const Search& search)
+      : own_folders_(job.include_paths.size()),
+        working_folder_first_(!search.header_prefix.empty()) {
     for (const auto& path : job.include_paths) folders_.push_back(absolute_path(path));
     folders_.insert(folders_.end(), search.system_folders.begin(), search.system_folders.end());
     Unit& main = add(Origin::job, job.name, job.text);
@@ -276,10 +271,24 @@ class Graph {
           edge.directive->kind != Directive::Kind::call &&
           std::ranges::equal_range(unit.edges, edge.directive, {}, &Edge::directive).size() == 1 &&
           (edge.directive->is_literal() || inputs.complete);
-      if (edge.rewritable || !may_find_decoy(unit, edge)) continue;
-      inputs.absent.push_back(decoy_path(unit, edge));
-      if (!is_absent(inputs.absent.back())) give_up(unit.name, "it looks in the working folder");
+      const auto decoy = decoy_path(unit, edge);
+      if (!decoy) continue;
+      if (edge.rewritable) {
+        edge.decoyed = !is_absent(*decoy);
+        continue;
+      }
+      inputs.absent.push_back(*decoy);
+      if (!is_absent(*decoy)) give_up(unit.name, "it looks in the working folder");
     }
+  }
+
+  // Where in the working folder the compiler would look. Any does so beside a text in memory.
+  [[nodiscard]] std::optional<std::string> decoy_path(const Unit& from, const Edge& edge) const {
+    if (working_folder_first_ && !edge.name.starts_with('/')) return edge.name;
+    if (edge.target != nullptr || from.is_file() || edge.directive->operand.starts_with('<')) {
+      return std::nullopt;
+    }
+    return std::filesystem::path{from.name}.parent_path() / edge.name;
   }
 
   Unit* find_near(const Unit& from, const std::string& name, bool quoted) {
@@ -321,6 +330,7 @@ class Graph {
 
   std::vector<std::string> folders_;
   std::size_t own_folders_;
+  bool working_folder_first_;
   std::string defines_;
   Disk disk_;
   std::unordered_map<std::string, Unit*> headers_;
@@ -335,7 +345,8 @@ class Graph {
 // file too. A clean project is read from the disk as it is.
 class Rewriter {
  public:
-  Rewriter(Graph& graph, std::string prefix) : graph_(graph), prefix_(std::move(prefix)) {
+  Rewriter(Graph& graph, const Search& search)
+      : graph_(graph), prefix_(search.copy_prefix), header_prefix_(search.header_prefix) {
     for (const Unit& unit : graph_.units) {
       if (is_supplied_fallback(unit)) taken_names_.insert(unit.name);
     }
@@ -372,8 +383,7 @@ class Rewriter {
       const std::string_view old = edge.directive->whole;
       text.append(rest.begin(), old.begin());
       for (auto lines = std::ranges::count(old, '\n'); lines > 0; --lines) text += "\\\n";
-      text += edge.target != nullptr ? include_of(name_of(*edge.target))
-                                     : "include <" + edge.name + '>';
+      text += replacement(edge);
       rest = {old.end(), rest.end()};
     }
     return text += rest;
@@ -385,14 +395,21 @@ class Rewriter {
   }
 
   [[nodiscard]] std::string name_of(const Unit& unit) const {
+    if (!unit.is_file()) return header_prefix_ + unit.name;
     if (!unit.copied) return unit.name;
     return unit.inode.second == 0 ? prefix_ + unit.name : copy_names_.at(unit.inode);
   }
 
+  [[nodiscard]] std::string replacement(const Edge& edge) const {
+    if (edge.target != nullptr) return include_of(name_of(*edge.target));
+    if (header_prefix_.empty()) return "include <" + edge.name + '>';
+    return "error " + string_literal(edge.name +
+                                     " is only in the working folder; add that to the "
+                                     "include paths");
+  }
+
   [[nodiscard]] bool goes_astray(const Unit& from, const Edge& edge) const {
-    if (edge.target == nullptr) {
-      return may_find_decoy(from, edge) && !is_absent(decoy_path(from, edge));
-    }
+    if (edge.decoyed || edge.target == nullptr) return edge.decoyed;
     if (edge.directive->kind == Directive::Kind::include_next) return true;
     if (!edge.target->is_file()) return edge.target->name != edge.name;
     return edge.target->copied || taken_names_.contains(edge.name) || !from.is_file() ||
@@ -404,7 +421,7 @@ class Rewriter {
     bool changed = false;
     for (auto unit = graph_.reached.rbegin(); unit != graph_.reached.rend(); ++unit) {
       for (const Edge& edge : (*unit)->edges) {
-        if (edge.target == nullptr || !goes_astray(**unit, edge)) continue;
+        if (!goes_astray(**unit, edge)) continue;
         if (edge.rewritable) {
           if ((*unit)->is_file()) changed = !std::exchange((*unit)->copied, true) || changed;
         } else if (!edge.name.starts_with('/') && taken_names_.insert(edge.name).second) {
@@ -418,6 +435,7 @@ class Rewriter {
 
   Graph& graph_;
   std::string prefix_;
+  std::string header_prefix_;
   std::set<std::string> taken_names_;
   std::map<std::string, const Unit*> forwards_;
   std::map<decltype(Unit::inode), std::string> copy_names_;
@@ -439,9 +457,15 @@ Declarations declarations_in(const Graph& graph) {
 
 Sources gather_sources(const Job& job, const Search& search) {
   Graph graph{job, search};
-  const Rewriter rewriter{graph, search.copy_prefix};
+  const Rewriter rewriter{graph, search};
   return {rewriter.rewritten(graph.units.front()), rewriter.headers(), graph.inputs,
           declarations_in(graph)};
+}
+
+bool may_read_files(std::string_view option) {
+  constexpr std::array starts{"-i", "-Wp,", "-X", "@", "--sysroot", "-B", "-L", "-l", "-Wl,"};
+  return option.find("include") != npos ||
+         std::ranges::any_of(starts, [&](const char* start) { return option.starts_with(start); });
 }
 
 std::string absolute_path(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compile/compiler.hpp"
@@ -17,11 +18,14 @@ constexpr std::size_t max_include_depth = 200;
 // A name is looked for in the job's headers; if quoted, beside the file that includes it; in the
 // job's include paths; and then in these, in order.
 struct Search {
-  std::span<const Header> fallbacks;
-  std::span<const std::string> system_folders;
+  std::span<const Header> fallbacks{};
+  std::span<const std::string> system_folders{};
   // Put before the path of a repaired file to name its copy. For a compiler that reads only files,
   // it is the folder that the copies will be written to.
-  std::string copy_prefix;
+  std::string copy_prefix{};
+  // Only for a compiler that looks in the working folder before all else. Put before the name of a
+  // supplied header, it gives a path that nothing there can be taken for.
+  std::string header_prefix{};
 };
 
 struct Sources {
@@ -38,6 +42,9 @@ struct Sources {
 // Call it before the compiler runs. A header that is unreadable, not text, too large or too deep is
 // replaced by an #error, so it fails only a compile that really includes it.
 Sources gather_sources(const Job& job, const Search& search = {});
+
+// Whether an option that is passed on to GCC or Clang may lead it to files that are not followed.
+bool may_read_files(std::string_view option);
 
 // `path` from the working folder, unless it is absolute.
 std::string absolute_path(const std::string& path);

@@ -10,6 +10,7 @@ parser_sources = files(
   'inspect.cpp',
   'lexer.cpp',
   'names.cpp',
+  'pre_includes.cpp',
   'ptx.cpp',
   'signature.cpp',
   'store.cpp',

@@ -11,9 +11,6 @@ namespace {
 using backend::Extent;
 using support::fail;
 
-// Fills every current GPU, and leaves a small launch spread over many multiprocessors.
-constexpr std::uint32_t default_block_threads = 256;
-
 constexpr std::uint32_t known_flags = GPUKIT_LAUNCH_COOPERATIVE | GPUKIT_LAUNCH_DEPENDENT;
 constexpr std::array axis_names{'x', 'y', 'z'};
 
@@ -73,8 +70,7 @@ void cover_threads(const Kernel& kernel, const gpukit_launch_config& config,
                    backend::Launch& launch) {
   if (is_set(config.grid)) refuse_config(kernel, "the launch has both a grid and a thread count");
   const Kernel::Limits& limits = kernel.limits();
-  if (!is_set(config.block))
-    launch.block[0] = std::min(default_block_threads, limits.block_threads);
+  if (!is_set(config.block)) launch.block = limits.default_block;
   if (launch.block[0] == 0) refuse_axis(kernel, "block", 0, 0, 0);
   std::uint64_t blocks = divide_up(config.threads, launch.block[0]);
   if (config.cluster[0] > 1 && blocks <= limits.grid[0]) {

@@ -1,5 +1,7 @@
 #include "core/module.hpp"
 
+#include <algorithm>
+
 #include "compile/names.hpp"
 #include "core/buffer.hpp"
 #include "support/error.hpp"
@@ -8,6 +10,17 @@
 namespace gpukit::core {
 
 using support::fail;
+
+namespace {
+
+backend::Extent default_block(const backend::FunctionInfo& info) {
+  // Fills every current GPU, and leaves a small launch spread over many multiprocessors.
+  constexpr std::uint32_t threads = 256;
+  if (info.required_block[0] != 0) return info.required_block;
+  return {std::min(threads, info.max_threads_per_block), 1, 1};
+}
+
+}  // namespace
 
 Module::Module(Context& context, std::shared_ptr<const compile::Image> image, std::string name)
     : Resource(context.shared_from_this()),
@@ -65,7 +78,7 @@ Kernel::Kernel(Module& module, const compile::Kernel& symbol, backend::Function&
       function_(function),
       name_(std::make_shared<const std::string>(symbol.name)),
       limits_{context().device().info().max_grid, context().device().info().max_block,
-              info().max_threads_per_block, info().max_dynamic_shared_bytes},
+              info().max_threads_per_block, info().max_dynamic_shared_bytes, default_block(info())},
       symbol_(symbol.symbol) {
   for (const compile::Parameter& parameter : info().parameters) accepted_.emplace_back(parameter);
 }

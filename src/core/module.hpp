@@ -58,6 +58,7 @@ class Kernel : public Resource {
     backend::Extent block;
     std::uint32_t block_threads;
     std::uint32_t shared_bytes;  // dynamic
+    backend::Extent default_block;
   };
 
   Kernel(Module& module, const compile::Kernel& symbol, backend::Function& function);

@@ -54,6 +54,29 @@ TEST_CASE("a file with common headers runs, and an edit of its own header takes 
   }
 }
 
+TEST_CASE("64-bit integers and version guards mean the same on every device") {
+  test::require(GPUKIT_FEATURE_CUDA_SOURCE);
+  const std::string name = gpukit::template_name<std::int64_t, std::uint64_t>("k");
+  const auto code = Module::compile(context(), R"(#include <cstdint>
+    #include <cstdlib>
+    #include <cuda.h>
+    typedef long long int64_t;
+    template <class T> constexpr int bits = 0;
+    template <> constexpr int bits<int64_t> = 64;
+    __device__ uint64_t total;
+    template <class Signed, class Unsigned> __global__ void k(float* x) {
+      const int2 place = {threadIdx.x, blockIdx.x};
+      atomicAdd(&total, Unsigned{UINT64_MAX});
+      x[place.x] = bits<Signed> + bits<decltype(INT64_MIN)>;
+    #if __CUDACC_VER_MAJOR__ < 12 || CUDA_VERSION < 12000
+      x[place.x] = 0;
+    #endif
+    })",
+                                    {.kernel_names = {name}});
+  CHECK(run(code, name, 1) == std::vector{128.0F});
+  CHECK(code.global<std::uint64_t>("total").read() == std::vector{UINT64_MAX});
+}
+
 TEST_CASE("a template runs by name, from the cache too") {
   test::require(GPUKIT_FEATURE_CUDA_SOURCE);
   constexpr auto source = R"(namespace ns {

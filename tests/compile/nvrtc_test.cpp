@@ -107,7 +107,7 @@ TEST_CASE("the stand-in headers hold what kernels use") {
   std::string text;
   for (const char* name : {"stdint.h", "cstdint", "cstddef", "limits.h", "cfloat", "cmath",
                            "math.h", "cassert", "stdio.h", "cstdlib", "string.h", "limits",
-                           "type_traits", "utility", "algorithm", "cuda.h"}) {
+                           "type_traits", "utility", "algorithm", "ctime", "cuda.h"}) {
     text += std::string{"#include <"} + name + ">\n";
   }
   auto job = job_for(text + R"(
@@ -116,6 +116,7 @@ TEST_CASE("the stand-in headers hold what kernels use") {
     struct Pair { char a; double b; };
     enum class Small : uint8_t {};
     HOLDS(sizeof(int_fast64_t) == 8 && UINT32_MAX == 0xffffffffU && INT64_MIN < 0 && SIZE_MAX + 1 == 0);
+    HOLDS(is_same<std::clock_t, decltype(std::clock())>::value);
     HOLDS(offsetof(Pair, b) == 8 && FLT_MAX < INFINITY && M_PI > 3.14 && 1 + FLT_EPSILON > 1);
     HOLDS(numeric_limits<int>::min() == INT_MIN && numeric_limits<uint64_t>::max() == UINT64_MAX);
     HOLDS(numeric_limits<int>::digits10 == 9 && numeric_limits<bool>::max());

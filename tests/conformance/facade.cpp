@@ -143,6 +143,7 @@ TEST_CASE("template names are spelled from types and constants") {
   CHECK(template_name<float>("scale", 4) == "scale<float, 4>");
   CHECK(template_name<unsigned, unsigned long long, signed char>("k") ==
         "k<unsigned int, unsigned long long, signed char>");
+  CHECK(template_name<std::int64_t, std::uint64_t*>("k") == "k<long long, unsigned long long*>");
   CHECK(template_name<const short*, gpukit::Half, gpukit::BFloat16>("k") ==
         "k<short const*, __half, __nv_bfloat16>");
   CHECK(template_name<shapes::Point, Local>("k", shapes::Edge::wrap) ==

@@ -38,7 +38,8 @@ __device__ int (*const chosen)(int) = twice;
 __global__ void k(int* out) {
   __shared__ alignas(16) Pair pair;
   static __shared__ int one;
-  pair.a = [] __device__ (int x) { return x; }(tuned), one = 1;
+  const int2 narrowed = {threadIdx.x, blockIdx.x};
+  pair.a = [] __device__ (int x) { return x; }(tuned), one = narrowed.x + 1;
   *out = chosen(pair.a) + one;
 }
 )";
@@ -120,6 +121,7 @@ TEST_CASE_METHOD(Cpu, "what only a GPU can do is unsupported, with the reason") 
       compile("__global__ void k(int* x) {\n asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(*x)); }",
               {.name = "mine.cu"}),
       refused, "inline PTX", "mine.cu:2");
+  CHECK_FAILS(compile("#include <curand_kernel.h>"), refused, "cuRAND");
   CHECK_FAILS(compile("#include <mma.h>"), refused, "tensor cores");
   CHECK_FAILS(compile("#include <cub/cub.cuh>"), refused, "CUB");
   CHECK_FAILS(compile("__global__ void __cluster_dims__(2, 1, 1) k() {}"), refused, "clusters");
@@ -172,6 +174,26 @@ TEST_CASE_METHOD(Cpu, "the cache notices an edited header, and a new one in fron
   check(2, false);
   folder.write("v.h", "#define V 3");
   check(3, false);
+}
+
+TEST_CASE_METHOD(Cpu, "headers that raw options lead to are never stale") {
+  const test::TempFolder folder;
+  folder.write("far/first.h", "#include <v.h>");
+  folder.write("far/v.h", "#define V 1");
+  const auto check = [&](const std::string& search, int value, bool cached) {
+    const auto module = compile("__global__ void k(int* x) { *x = V + 10 * __LINE__; }",
+                                {.raw_options = {"--pre-include=first.h", search, folder / "near",
+                                                 search, folder / "far"}});
+    CHECK(result_of(module) == 10 + value);
+    CHECK(module.from_cache() == cached);
+  };
+  check("-I", 1, false);
+  check("-I", 1, true);
+  check("-isystem", 1, false);
+  check("-isystem", 1, false);
+  folder.write("near/v.h", "#define V 2");
+  check("-I", 2, false);
+  check("-isystem", 2, false);
 }
 
 TEST_CASE("a missing compiler is named, and images still load") {

@@ -67,6 +67,14 @@ TEST_CASE_METHOD(Running, "a failed assert names kernel, block and thread, and e
   CHECK(later.result_of(later.module) == 7);
 }
 
+TEST_CASE_METHOD(Cpu, "a function that ends without its value is a fault") {
+  const auto module = compile(R"(__device__ int never_called() {}
+    __device__ int add(int* to) { if (atomicAdd(to, 1) != 0) return 0; }
+    __global__ void k(int* out) { add(out); })",
+                              {.name = "mine.cu"});
+  CHECK_FAILS(result_of(module), fault, "without returning", "mine.cu:2");
+}
+
 TEST_CASE_METHOD(Running, "a trap is a fault") {
   CHECK_FAILS(run("traps", grid(1).block(32)), fault, "traps", "thread (9, 0, 0)", "__trap");
 }

@@ -1,5 +1,6 @@
 // Finding OpenCL devices, and compiling and loading for them.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "bare_binary.hpp"
 #include "basic_kernels.hpp"
@@ -86,6 +87,32 @@ __kernel void answer(__global int* out) { *out = NEAR + FAR + SUM + RAW; })");
   }
 }
 
+TEST_CASE("the working folder is searched only if it is an include path") {
+  test::in_child({}, [] {
+    const test::TempFolder folder;
+    folder.write("include/outer.h", "#include <inner.h>\n#include <memory.h>\n");
+    folder.write("include/inner.h", "#define INNER 1");
+    folder.write("include/astray.h", "#include <here.h>");
+    for (const char* name : {"outer.h", "inner.h", "memory.h"}) folder.write(name, "#error decoy");
+    REQUIRE(chdir(folder.path().c_str()) == 0);
+    const auto compile = [](const std::string& header, const gpukit::CompileOptions& options) {
+      return Module::compile(context(), "#include " + header + R"(
+        __kernel void answer(__global int* out) { *out = INNER + MEMORY; })",
+                             options);
+    };
+    const gpukit::CompileOptions options{.include_paths = {"include"},
+                                         .headers = {{"memory.h", "#define MEMORY 20"}}};
+    CHECK(answer_of(compile("<outer.h>", options)) == 21);
+    for (const int value : {1, 2}) {
+      folder.write("here.h", "#define MEMORY 0\n#define INNER " + std::to_string(value));
+      CHECK(answer_of(compile("<here.h>", {.include_paths = {"."}})) == value);
+    }
+    for (const char* header : {"<here.h>", "\"here.h\"", "<astray.h>"}) {
+      CHECK_FAILS(compile(header, options), GPUKIT_ERROR_COMPILE, "here.h", "working folder");
+    }
+  });
+}
+
 TEST_CASE("what OpenCL's compiler cannot do is refused") {
   const auto unsupported = GPUKIT_ERROR_UNSUPPORTED;
   const char* const source = test::portable_source;
@@ -95,6 +122,8 @@ TEST_CASE("what OpenCL's compiler cannot do is refused") {
   CHECK_FAILS(Module::compile(context(), source, {GPUKIT_COMPILE_RELOCATABLE}), unsupported);
   CHECK_FAILS(Module::compile(context(), source, {.raw_options = {"-nonesuch"}}),
               GPUKIT_ERROR_COMPILE, "-nonesuch");
+  CHECK_FAILS(Module::compile(context(), source, {.raw_options = {"-cl-mad-enable -I unseen"}}),
+              test::invalid, "several");
   const auto for_cpu = gpukit::Image::compile("cpu", GPUKIT_FORMAT_DEFAULT, source);
   CHECK_FAILS(Module::load(context(), for_cpu), GPUKIT_ERROR_INVALID_IMAGE, "another backend");
 }

@@ -56,6 +56,51 @@ void mux(__global int* out, __constant int* in, __global int* none, Pair pair, i
   CHECK_FAILS(stream.launch(kernel, gpukit::grid(1).block(1), good), invalid, "1x1x1", "2x1x1");
   const auto [blocks, block] = kernel.suggest_shape();
   CHECK(block == 2);
+  out.fill(0);
+  stream.launch(kernel, threads(2), good);
+  CHECK(out.read() == std::vector{24321, 14321});
+}
+
+TEST_CASE("typedefs and structs are checked for what they are") {
+  struct Table {
+    std::array<int, 500> values;
+  };
+  const auto kernel = gpukit::Module::compile(context(), R"(
+typedef float real;
+typedef uint index;
+typedef struct Hidden Hidden;
+struct Table { int values[500]; };
+__kernel void step(__global real* out, real a, index i, struct Table table, __global Hidden* none) {
+  *out = a + table.values[i];
+}
+#define real int)")
+                          .kernel("step");
+  const Stream stream{context()};
+  const Buffer<float> out{context(), 1};
+  Table table{};
+  table.values.back() = 40;
+  const auto launch = [&](const auto&... arguments) {
+    stream.launch(kernel, gpukit::grid(1).block(1), arguments..., nullptr);
+  };
+  launch(out, 2.0F, 499, table);
+  CHECK(out.read() == std::vector{42.0F});
+  CHECK_FAILS(launch(out.as<int>(), 2.0F, 0, table), invalid, "argument 1");
+  CHECK_FAILS(launch(out, 2.0, 0, table), invalid, "argument 2", "double");
+  CHECK_FAILS(launch(out, 2, 0, table), invalid, "argument 2", "int");
+  CHECK_FAILS(launch(out, 2.0F, 0.0F, table), invalid, "argument 3", "float");
+  CHECK_FAILS(launch(out, 2.0F, 0, 0), invalid, "argument 4", "2000 bytes");
+}
+
+TEST_CASE("images and samplers are unsupported") {
+  const auto code = gpukit::Module::compile(context(), R"(
+__kernel void reads(__read_only image2d_t image) {}
+__kernel void samples(sampler_t sampler) {})");
+  const Stream stream{context()};
+  const auto unsupported = GPUKIT_ERROR_UNSUPPORTED;
+  CHECK_FAILS(stream.launch(code.kernel("reads"), threads(1), Buffer<int>{context(), 4}),
+              unsupported, "argument 1", "image2d_t", "native handle");
+  CHECK_FAILS(stream.launch(code.kernel("samples"), threads(1), std::uint64_t{1}), unsupported,
+              "sampler_t");
 }
 
 TEST_CASE("a buffer that starts where the device cannot is refused") {

@@ -28,6 +28,7 @@ sources += custom_target(
     'runtime/gpukit_cpu/bits.h',
     'runtime/gpukit_cpu/entry.h',
     'runtime/gpukit_cpu/half.h',
+    'runtime/gpukit_cpu/integers.h',
     'runtime/gpukit_cpu/maths.h',
     'runtime/gpukit_cpu/prelude.h',
     'runtime/gpukit_cpu/threads.h',

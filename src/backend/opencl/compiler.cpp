@@ -3,14 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
-
 #include <cstdlib>
 
+#include "backend/opencl/parameters.hpp"
 #include "backend/opencl/program.hpp"
 #include "compile/includes.hpp"
 #include "compile/lexer.hpp"
 #include "compile/workspace.hpp"
+#include "support/log.hpp"
 
 namespace gpukit::backend::opencl {
 namespace {
@@ -28,16 +30,29 @@ void check_job(const compile::Job& job) {
   }
 }
 
+// A driver would split it, and so find options that gpukit has not seen.
+void check_one_option(const std::string& word) {
+  const auto hidden = std::ranges::adjacent_find(
+      word, [](unsigned char before, char c) { return std::isspace(before) != 0 && c == '-'; });
+  if (hidden == word.end()) return;
+  support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                "the raw option \"{}\" seems to hold several; give each on its own, or put such a "
+                "value among the defines or include paths",
+                word);
+}
+
 // Moves -I and -D to where the includes can be followed, and returns the other raw options.
 std::string take_raw_options(compile::Job& job) {
   std::string others;
-  for (auto word = job.raw_options.begin(); word != job.raw_options.end(); ++word) {
+  const std::vector<std::string> words = std::exchange(job.raw_options, {});
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    check_one_option(*word);
     const bool folder = word->starts_with("-I");
     if (!folder && !word->starts_with("-D")) {
-      (others += ' ') += *word;
+      (others += ' ') += job.raw_options.emplace_back(*word);
       continue;
     }
-    const bool apart = word->size() == 2 && word + 1 != job.raw_options.end();
+    const bool apart = word->size() == 2 && word + 1 != words.end();
     std::string value = apart ? *++word : word->substr(2);
     value.erase(0, value.find_first_not_of(' '));
     if (folder) job.include_paths.push_back(compile::absolute_path(value));
@@ -97,16 +112,18 @@ class Compilation {
 
   compile::Result run() {
     const std::string raw = take_raw_options(job_);
-    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.copy_prefix()});
-    if (raw.find("include") != std::string::npos) sources.inputs.complete = false;
+    // PoCL looks in the working folder before any other.
+    auto sources = compile::gather_sources(
+        job_, {.copy_prefix = workspace_.copy_prefix(), .header_prefix = link_to_headers() + '/'});
+    if (std::ranges::any_of(job_.raw_options, compile::may_read_files)) {
+      sources.inputs.complete = false;
+    }
 
-    const SharedSession session = device_.any_session();
     const std::string prefix = defines() + compile::line_directive(job_.name);
     const std::string text = prefix + sources.text + '\n';
-    const char* start = text.c_str();
-    const ProgramRef program{create("create a program", cl().CreateProgramWithSource,
-                                    session->context.get(), 1U, &start, nullptr)};
-    Built built = build_program(program, device_, options(sources.headers) + raw);
+    const std::string all_options = options(sources.headers) + raw;
+    const ProgramRef program = create_program(text);
+    Built built = build_program(program, device_, all_options);
     for (std::size_t i = 0; i < job_.include_paths.size(); ++i) {
       replace_all(built.log, link_to(i), job_.include_paths[i]);
     }
@@ -118,10 +135,23 @@ class Compilation {
     image.target = job_.target;
     image.log = std::move(built.log);
     image.kernels = list_kernels(program);
+    resolve_type_names(image.kernels, device_.id, [&](const std::string& suffix) {
+      ProgramRef again = create_program(text + '\n' + suffix);
+      const Built answer = build_program(again, device_, all_options + " -w");
+      if (answer.code == CL_SUCCESS) return again;
+      support::inform("{}: typedef and struct parameters go unchecked:\n{}", job_.name, answer.log);
+      return ProgramRef{};
+    });
     return {pack(std::move(image)), std::move(sources.inputs)};
   }
 
  private:
+  [[nodiscard]] ProgramRef create_program(const std::string& text) const {
+    const char* start = text.c_str();
+    return ProgramRef{create("create a program", cl().CreateProgramWithSource,
+                             session_->context.get(), 1U, &start, nullptr)};
+  }
+
   [[nodiscard]] std::string defines() const {
     std::string text = compile::line_directive("the defines");
     for (std::string define : job_.defines) {
@@ -136,20 +166,20 @@ class Compilation {
     return workspace_.path(support::format("{}-path", include_path));
   }
 
+  [[nodiscard]] std::string link_to_headers() const { return workspace_.path("supplied"); }
+
   // The workspace's name is new each time, which also gets past drivers' own caches: some of them
   // do not notice that a header has changed.
   [[nodiscard]] std::string options(const std::vector<compile::Header>& headers) const {
     std::string all = "-cl-kernel-arg-info";
     if ((job_.flags & GPUKIT_COMPILE_DEBUG) != 0) all += " -cl-opt-disable";
-    const auto search = [&](const std::string& folder) {
-      all += folder.find(' ') == std::string::npos ? " -I " + folder : " -I \"" + folder + '"';
+    const auto search = [&](const std::string& folder, const std::string& link) {
+      if (symlink(folder.c_str(), link.c_str()) != 0) support::fail_errno(errno, "create " + link);
+      all += link.find(' ') == std::string::npos ? " -I " + link : " -I \"" + link + '"';
     };
-    search(workspace_.write_headers(headers));
+    search(workspace_.write_headers(headers), link_to_headers());
     for (std::size_t i = 0; i < job_.include_paths.size(); ++i) {
-      if (symlink(job_.include_paths[i].c_str(), link_to(i).c_str()) != 0) {
-        support::fail_errno(errno, "create " + link_to(i));
-      }
-      search(link_to(i));
+      search(job_.include_paths[i], link_to(i));
     }
     return all;
   }
@@ -171,6 +201,7 @@ class Compilation {
   }
 
   ClDevice& device_;
+  SharedSession session_ = device_.any_session();
   compile::Job job_;
   compile::Workspace workspace_;
 };

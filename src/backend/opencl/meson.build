@@ -8,6 +8,7 @@ sources += files(
   'flusher.cpp',
   'memory.cpp',
   'module.cpp',
+  'parameters.cpp',
   'platform.cpp',
   'program.cpp',
   'queue.cpp',

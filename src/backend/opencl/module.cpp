@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/opencl/memory.hpp"
+#include "backend/opencl/parameters.hpp"
 #include "backend/opencl/program.hpp"
 
 namespace gpukit::backend::opencl {
@@ -36,15 +37,16 @@ class ClFunction final : public Function {
         static_cast<std::uint32_t>(get<std::size_t>(CL_KERNEL_WORK_GROUP_SIZE));
     info_.static_shared_bytes = fixed;
     info_.max_dynamic_shared_bytes = limit - std::min(limit, padded);
+    std::ranges::copy(get<Sizes>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE), info_.required_block.begin());
+    has_opaque_ = std::ranges::any_of(info_.parameters, is_opaque);
   }
 
   [[nodiscard]] const FunctionInfo& info() const override { return info_; }
 
   // OpenCL does not tell occupancy; this fills the compute units of current GPUs.
   Shape suggest_shape(std::uint32_t /*shared_bytes*/) override {
-    const auto [x, y, z] = required_block();
-    const auto threads = x != 0 ? static_cast<std::uint32_t>(x * y * z)
-                                : std::min(256U, info_.max_threads_per_block);
+    const auto [x, y, z] = info_.required_block;
+    const auto threads = x != 0 ? x * y * z : std::min(256U, info_.max_threads_per_block);
     return {threads, 8 * device_.info().multiprocessors};
   }
 
@@ -59,6 +61,7 @@ class ClFunction final : public Function {
   }
 
   void enqueue(cl_command_queue queue, const Launch& launch) {
+    if (has_opaque_) refuse_opaque();
     if (launch.shared_bytes != 0 || launch.native_attribute_count != 0) check_extras(launch);
     Sizes block;
     Sizes threads;
@@ -80,7 +83,7 @@ class ClFunction final : public Function {
     }
     const cl_int code = cl().EnqueueNDRangeKernel(
         queue, kernel_.get(), axes, nullptr, threads.data(), block.data(), 0, nullptr, nullptr);
-    if (code != CL_SUCCESS) refuse_launch(code, block);
+    if (code != CL_SUCCESS) refuse_launch(code, launch.block);
   }
 
  private:
@@ -98,10 +101,6 @@ class ClFunction final : public Function {
   template <class T>
   [[nodiscard]] T get(cl_kernel_work_group_info what) const {
     return query<T>(cl().GetKernelWorkGroupInfo, kernel_.get(), device_.id, what);
-  }
-
-  [[nodiscard]] Sizes required_block() const {
-    return get<Sizes>(CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   }
 
   void set(cl_uint index, std::size_t size, const void* value, const Held& wanted) {
@@ -178,8 +177,16 @@ class ClFunction final : public Function {
     support::fail(status, "{} {}", label(index), problem);
   }
 
-  [[noreturn, gnu::cold]] void refuse_launch(cl_int code, const Sizes& block) const {
-    const Sizes required = required_block();
+  [[noreturn, gnu::cold]] void refuse_opaque() const {
+    const auto found = std::ranges::find_if(info_.parameters, is_opaque);
+    refuse(static_cast<cl_uint>(found - info_.parameters.begin()), GPUKIT_ERROR_UNSUPPORTED,
+           support::format("has the type {}, but gpukit passes no images, samplers, pipes or "
+                           "queues; launch the kernel through its native handle",
+                           found->type_name));
+  }
+
+  [[noreturn, gnu::cold]] void refuse_launch(cl_int code, const Extent& block) const {
+    const Extent& required = info_.required_block;
     if (required[0] == 0 || required == block) throw error_of(code, "launch");
     support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                   "the block is {}x{}x{}, but the kernel's reqd_work_group_size is {}x{}x{}",
@@ -189,6 +196,7 @@ class ClFunction final : public Function {
   const ClDevice& device_;
   KernelRef kernel_;
   FunctionInfo info_;
+  bool has_opaque_ = false;
   mutable std::atomic<bool> exposed_ = false;  // others may set arguments too
   std::mutex mutex_;
   std::vector<Held> held_;

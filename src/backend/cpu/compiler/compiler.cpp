@@ -23,15 +23,16 @@ namespace {
 
 constexpr auto npos = std::string::npos;
 
-// The prelude has all that a kernel can use of these.
-constexpr std::array empty_headers{"cuda.h",
-                                   "cuda_runtime.h",
-                                   "cuda_runtime_api.h",
-                                   "device_launch_parameters.h",
-                                   "device_functions.h",
-                                   "vector_types.h",
-                                   "vector_functions.h",
-                                   "math_functions.h"};
+// The prelude has all that a kernel can use of these, apart from the version.
+constexpr auto version_macros = "#define CUDA_VERSION 12040\n#define CUDART_VERSION 12040\n";
+constexpr std::array toolkit_stand_ins{"cuda.h",
+                                       "cuda_runtime.h",
+                                       "cuda_runtime_api.h",
+                                       "device_launch_parameters.h",
+                                       "device_functions.h",
+                                       "vector_types.h",
+                                       "vector_functions.h",
+                                       "math_functions.h"};
 
 // What a compile fails with, "gpukit_cpu: " and `what`, if it needs something that only a GPU has.
 struct Refusal {
@@ -47,6 +48,7 @@ constexpr std::array refusals{
             "they are made of inline PTX",
             {"cuda_pipeline.h", "cuda_awbarrier.h", "cooperative_groups/memcpy_async.h"}},
     Refusal{"CUB, Thrust and libcu++", "they are made of inline PTX"},
+    Refusal{"cuRAND", "its device functions need a GPU's compiler", {"curand_kernel.h"}},
     Refusal{"grid synchronisation", "its blocks do not all run at the same time"},
     Refusal{"tiles wider than a warp", "use the block, or tiles of up to 32 threads"},
     Refusal{"half precision", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
@@ -76,7 +78,8 @@ class Build {
   explicit Build(compile::Job job) : job_(std::move(job)), options_(take_options(job_)) {}
 
   compile::Result run() {
-    auto sources = compile::gather_sources(job_, {{}, {}, workspace_.copy_prefix()});
+    auto sources = options_.first.gather(job_, {.copy_prefix = workspace_.copy_prefix()});
+    sources.inputs.complete = sources.inputs.complete && options_.cacheable;
     const auto translation = translate(preprocess(sources));
     const auto object_bytes = compile_object(translation.text);
     const Object object{object_bytes};
@@ -130,7 +133,7 @@ class Build {
       workspace_.write("runtime/" + std::string{name}, text);
     };
     for (const auto& [name, text] : runtime_files()) write(name, text);
-    for (const char* name : empty_headers) write(name, "");
+    for (const char* name : toolkit_stand_ins) write(name, version_macros);
     write("cooperative_groups/reduce.h", "#include <cooperative_groups.h>\n");
     write("cooperative_groups/scan.h", "#include <cooperative_groups.h>\n");
     for (const auto& refusal : refusals) {

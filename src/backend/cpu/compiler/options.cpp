@@ -56,12 +56,25 @@ bool drop_gpu_option(Option& option) {
 }  // namespace
 
 Options take_options(compile::Job& job) {
-  // The first three are what CUDA source takes for granted.
-  Options options{{"-fno-strict-aliasing", "-fwrapv", "-fsigned-char", "-std=c++17", "-fPIC",
-                   "-fno-math-errno", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden",
-                   "-ffunction-sections", "-fdata-sections", "-fstack-clash-protection",
-                   "-fno-stack-protector", "-fno-builtin-printf", "-Wno-attributes"},
-                  {}};
+  // The first four are what CUDA source takes for granted.
+  Options options;
+  options.language = {"-fno-strict-aliasing",
+                      "-fwrapv",
+                      "-fsigned-char",
+                      "-Wno-narrowing",
+                      "-std=c++17",
+                      "-fPIC",
+                      "-fno-math-errno",
+                      "-fno-exceptions",
+                      "-fno-rtti",
+                      "-fvisibility=hidden",
+                      "-ffunction-sections",
+                      "-fdata-sections",
+                      "-fstack-clash-protection",
+                      "-fno-stack-protector",
+                      "-fno-builtin-printf",
+                      "-Wno-attributes",
+                      "-fsanitize=return"};
   Words passed;
   const Words raw = std::exchange(job.raw_options, {});
   for (std::size_t i = 0; i < raw.size(); ++i) {
@@ -73,7 +86,7 @@ Options take_options(compile::Job& job) {
     } else if (option.is({"U", "undefine-macro"})) {
       options.preprocessor.push_back("-U" + option.value());
     } else if (option.is({"include", "pre-include"})) {
-      options.preprocessor.insert(options.preprocessor.end(), {"-include", option.value()});
+      options.first.add(job, option.value());
     } else if (option.is({"G", "device-debug"})) {
       job.flags |= GPUKIT_COMPILE_DEBUG;
     } else if (option.is({"lineinfo", "generate-line-info"})) {
@@ -94,6 +107,7 @@ Options take_options(compile::Job& job) {
   if ((job.flags & (GPUKIT_COMPILE_DEBUG | GPUKIT_COMPILE_LINE_INFO)) != 0) {
     options.language.emplace_back("-g");
   }
+  options.cacheable = std::ranges::none_of(passed, compile::may_read_files);
   options.language.insert(options.language.end(), passed.begin(), passed.end());
   return options;
 }

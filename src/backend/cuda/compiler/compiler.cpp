@@ -7,9 +7,9 @@
 #include "backend/cuda/compiler/nvrtc.hpp"
 #include "backend/cuda/compiler/stand_ins.hpp"
 #include "backend/cuda/compiler/target.hpp"
-#include "compile/includes.hpp"
 #include "compile/inspect.hpp"
 #include "compile/names.hpp"
+#include "compile/pre_includes.hpp"
 #include "support/error.hpp"
 
 namespace gpukit::backend::cuda {
@@ -54,7 +54,7 @@ struct Request {
       } else if (const auto define = take_value(rest, "-D", "--define-macro")) {
         job.defines.push_back(*define);
       } else if (const auto file = take_value(rest, "-include", "--pre-include")) {
-        include_first(*file);
+        first.add(job, *file);
       } else if (take_value(rest, "-arch", "--gpu-architecture")) {
         support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                       "a raw option sets the architecture, but the target is {}; to choose "
@@ -67,17 +67,8 @@ struct Request {
     }
   }
 
-  void include_first(const std::string& name) {
-    const bool in_memory = std::ranges::count(job.headers, name, &compile::Header::name) != 0;
-    const std::string path = compile::absolute_path(name);
-    const bool here = !in_memory && !compile::is_absent(path);
-    if (!in_memory && !here) absent.push_back(path);
-    first += support::format("#include \"{}\"\n", here ? path : name);
-  }
-
   compile::Job job;
-  std::string first;  // #include lines to put before the text
-  Words absent;
+  compile::PreIncludes first;
   bool cacheable = true;
 };
 
@@ -141,16 +132,13 @@ class Compilation {
 
     compile::Inputs& inputs = sources_.inputs;
     inputs.complete = inputs.complete && request_.cacheable;
-    inputs.absent.insert(inputs.absent.end(), request_.absent.begin(), request_.absent.end());
     return {describe(), std::move(inputs)};
   }
 
  private:
   void gather() {
-    compile::Job job = job_;
-    if (!request_.first.empty()) job.text.insert(0, request_.first + "#line 1\n");
-    sources_ =
-        compile::gather_sources(job, {stand_in_headers(), nvrtc_files().include_folders, ""});
+    sources_ = request_.first.gather(
+        job_, {.fallbacks = stand_in_headers(), .system_folders = nvrtc_files().include_folders});
   }
 
   nvrtcResult attempt() {
@@ -167,10 +155,7 @@ class Compilation {
   bool add_missed_headers() {
     bool added = false;
     for (const auto& name : stand_ins_missed_in(log_)) {
-      const std::string line = support::format("#include <{}>\n", name);
-      if (request_.first.find(line) != npos) continue;
-      request_.first.insert(0, line);
-      added = true;
+      added = request_.first.add_first(name) || added;
     }
     if (added) gather();
     return added;

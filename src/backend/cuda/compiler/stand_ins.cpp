@@ -12,7 +12,7 @@ namespace {
 struct Group {
   std::string_view file;
   bool implicit;  // whether a source for nvcc gets some of it with no #include
-  std::array<std::string_view, 10> names;
+  std::array<std::string_view, 12> names;
 };
 
 constexpr std::array groups{
@@ -25,7 +25,7 @@ constexpr std::array groups{
     Group{"gpukit_std/library.cuh",
           true,
           {"stdio.h", "cstdio", "stdlib.h", "cstdlib", "string.h", "cstring", "assert.h", "cassert",
-           "sys/types.h"}},
+           "sys/types.h", "time.h", "ctime"}},
     Group{"gpukit_std/cub.cuh", false, {"cub/cub.cuh"}},
     Group{"gpukit_std/iterator.cuh", false, {"iterator", "iostream", "iosfwd"}},
     Group{"gpukit_std/limits.cuh", false, {"limits"}},

@@ -7,9 +7,14 @@
 #include <float.h>
 #include <limits.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "integers.h"
 
 #define __CUDACC__ 1
+// The oldest CUDA that gpukit supports.
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 4
+#define __CUDACC_VER_BUILD__ 0
 // The first architecture with independent threads. Source often keeps inline PTX for later ones.
 #define __CUDA_ARCH__ 700
 #define __GPUKIT_CPU__ 1

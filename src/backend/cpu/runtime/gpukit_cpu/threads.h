@@ -136,3 +136,13 @@ extern "C" inline long clock() noexcept {
   gpukit_cpu::fail("assertion failed: ", condition, file, line);
 }
 #define __assert_fail gpukit_cpu_assert
+
+// -fsanitize=return calls this. A GPU's compiler lets such a function return, but the host's would
+// run on into whatever code follows it.
+extern "C" [[noreturn, gnu::used]] inline void __ubsan_handle_missing_return(void* data) {
+  const struct Place {
+    const char* file;
+    unsigned line;
+  }& place = *static_cast<const Place*>(data);
+  gpukit_cpu::fail("a function ended without returning its value", "", place.file, place.line);
+}

@@ -1,5 +1,5 @@
-// Stands in for <stdio.h>, <stdlib.h>, <string.h> and <assert.h>. What a kernel can call of them is
-// built into NVRTC.
+// Stands in for <stdio.h>, <stdlib.h>, <string.h>, <time.h> and <assert.h>. What a kernel can call
+// of them is built into NVRTC.
 #pragma once
 
 #include <gpukit_std/integers.cuh>
@@ -17,6 +17,8 @@ typedef long ssize_t;
 
 namespace std {
 using ::abs;
+using ::clock;
+using ::clock_t;
 using ::free;
 using ::labs;
 using ::llabs;
