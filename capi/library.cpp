@@ -128,6 +128,16 @@ gpukit_status gpukit_log_set_callback(gpukit_log_callback callback, void* user_d
   return call([&](Pins&) { support::set_log_callback(callback, user_data); });
 }
 
+gpukit_status gpukit_log_write(gpukit_log_level level, const char* message) {
+  return call([&](Pins&) {
+    if (level != GPUKIT_LOG_WARNING && level != GPUKIT_LOG_INFO) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is no log level that this version knows",
+                    level);
+    }
+    support::log_message(level, required(message, "message"));
+  });
+}
+
 void gpukit_shutdown(void) {
   support::shut_down();
 }

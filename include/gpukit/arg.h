@@ -22,13 +22,18 @@ enum gpukit_arg_kind_value {
   GPUKIT_ARG_BUFFER = 2,
   /** The device address in `value`, which is not tracked. `type` may name its elements. */
   GPUKIT_ARG_ADDRESS = 3,
-  /** `value` bytes at `pointer`, copied during the call: a struct, say. */
+  /** `value` bytes at `pointer`, copied during the call, for any parameter of that size. */
   GPUKIT_ARG_BYTES = 4,
   /**
    * `value` bytes of dynamic shared memory, in the place of a pointer parameter. In OpenCL that is
    * a `__local` pointer. In CUDA it is null, and the kernel declares an `extern __shared__` array.
    */
-  GPUKIT_ARG_SHARED = 5
+  GPUKIT_ARG_SHARED = 5,
+  /**
+   * As GPUKIT_ARG_BYTES, but refused where the kernel is known to take a pointer or a number. A
+   * float of 16 bits may be a struct on the host, and so is taken.
+   */
+  GPUKIT_ARG_STRUCT = 6
 };
 
 /** One argument of a launch. It is an array element, so it is 32 bytes for good. */
@@ -140,6 +145,11 @@ static inline gpukit_arg gpukit_arg_address(uint64_t address) {
 /** Bytes of any alignment, for any parameter of that size. */
 static inline gpukit_arg gpukit_arg_bytes(const void* bytes, uint64_t size) {
   return gpukit_arg_make(GPUKIT_ARG_BYTES, GPUKIT_TYPE_UNKNOWN, bytes, size);
+}
+
+/** A struct by value. */
+static inline gpukit_arg gpukit_arg_struct(const void* value, uint64_t size) {
+  return gpukit_arg_make(GPUKIT_ARG_STRUCT, GPUKIT_TYPE_UNKNOWN, value, size);
 }
 
 /** A shared array of `size` bytes. */

@@ -100,6 +100,8 @@ gpukit_arg to_arg(const T& value) noexcept {
     std::uint64_t bits = 0;
     std::memcpy(&bits, std::addressof(value), sizeof value);
     return gpukit_arg_scalar(gpukit::type_of<T>, bits);
+  } else if constexpr (std::is_class_v<T> || std::is_union_v<T>) {
+    return gpukit_arg_struct(std::addressof(value), sizeof value);
   } else {
     return gpukit_arg_bytes(std::addressof(value), sizeof value);
   }
@@ -160,7 +162,8 @@ class Arguments {
 
  private:
   static gpukit_arg owning(gpukit_arg arg, std::vector<char>& store) {
-    if (arg.kind != GPUKIT_ARG_BYTES || arg.pointer == nullptr) return arg;
+    const bool has_bytes = arg.kind == GPUKIT_ARG_BYTES || arg.kind == GPUKIT_ARG_STRUCT;
+    if (!has_bytes || arg.pointer == nullptr) return arg;
     const auto* bytes = static_cast<const char*>(arg.pointer);
     store = std::vector<char>(bytes, bytes + arg.value);
     arg.pointer = store.data();

@@ -24,6 +24,30 @@ struct BufferOptions {
   std::string name{};                                ///< Shown in messages.
 };
 
+/** The element of a buffer at which a copy starts. It comes from at(), and is 0 by default. */
+class Offset {
+ public:
+  /** The first element. */
+  constexpr Offset() noexcept = default;
+
+  /** @cond */
+  constexpr explicit Offset(Count index) noexcept : index_(index) {}
+
+  template <class T>
+  [[nodiscard]] constexpr std::uint64_t bytes_of(const char* operation, Where where) const {
+    return index_.bytes_of<T>(operation, "the offset", where);
+  }
+  /** @endcond */
+
+ private:
+  Count index_ = 0;
+};
+
+/** As in `buffer.write(values, at(3))`. A bare number there would read as a count. */
+constexpr Offset at(Count index) noexcept {
+  return Offset(index);
+}
+
 /** Where the driver has a buffer. */
 struct NativeBuffer {
   std::uint64_t memory;  ///< The `CUdeviceptr` or `cl_mem`.
@@ -72,12 +96,16 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
                count.bytes_of<T>("Buffer", "the element count", where), &c_options, this->output());
   }
 
+  /** `{0}` after a count would be taken for options, and set no element. Call fill(). */
+  template <class Number, std::enable_if_t<std::is_same_v<Number, int>, int> = 0>
+  Buffer(const Context&, Count, std::initializer_list<Number>) = delete;
+
   /** A copy of any contiguous range. */
   Buffer(const Context& context, Span<const T> values, const BufferOptions& options = {},
          Where where = {})
       : Buffer(context, values.size(), options, where) {
     if (options.stream.handle() == nullptr) {
-      write(values, 0, where);
+      write(values, {}, where);
     } else {
       GPUKIT_TRY(gpukit_stream_write, options.stream.handle(), this->handle(), 0, values.data(),
                  values.size_bytes());
@@ -156,10 +184,9 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
   }
 
   /** Writes `values` from element `offset` on, and leaves the rest. */
-  void write(Span<const T> values, Count offset = 0, Where where = {}) const {
-    GPUKIT_TRY(gpukit_buffer_write, this->handle(),
-               offset.bytes_of<T>("Buffer::write", "the offset", where), values.data(),
-               values.size_bytes());
+  void write(Span<const T> values, Offset offset = {}, Where where = {}) const {
+    GPUKIT_TRY(gpukit_buffer_write, this->handle(), offset.bytes_of<T>("Buffer::write", where),
+               values.data(), values.size_bytes());
   }
 
   /** Replaces every element, and refuses a range of another length. */
@@ -171,14 +198,13 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
                          "; write() takes a part",
                      where);
     }
-    write(values, 0, where);
+    write(values, {}, where);
   }
 
   /** Fills `values` from element `offset` on. */
-  void read_into(Span<T> values, Count offset = 0, Where where = {}) const {
-    GPUKIT_TRY(gpukit_buffer_read, this->handle(),
-               offset.bytes_of<T>("Buffer::read_into", "the offset", where), values.data(),
-               values.size_bytes());
+  void read_into(Span<T> values, Offset offset = {}, Where where = {}) const {
+    GPUKIT_TRY(gpukit_buffer_read, this->handle(), offset.bytes_of<T>("Buffer::read_into", where),
+               values.data(), values.size_bytes());
   }
 
   /** Every element. */
@@ -188,14 +214,13 @@ class Buffer : public Handle<Buffer<T>, gpukit_buffer, gpukit_buffer_destroy> {
   [[nodiscard]] std::vector<T> read(Count count, Where where = {}) const {
     return detail::read_vector<T>(
         count.at_most(size(where), "Buffer::read", "the element count", where),
-        [&](Span<T> values) { read_into(values, 0, where); });
+        [&](Span<T> values) { read_into(values, {}, where); });
   }
 
   /** Copies all of `source`, which may be in any context, to element `offset` on. */
-  void copy_from(const Buffer& source, Count offset = 0, Where where = {}) const {
-    GPUKIT_TRY(gpukit_buffer_copy, this->handle(),
-               offset.bytes_of<T>("Buffer::copy_from", "the offset", where), source.handle(), 0,
-               source.size_bytes(where));
+  void copy_from(const Buffer& source, Offset offset = {}, Where where = {}) const {
+    GPUKIT_TRY(gpukit_buffer_copy, this->handle(), offset.bytes_of<T>("Buffer::copy_from", where),
+               source.handle(), 0, source.size_bytes(where));
   }
 
   /** Sets every element. Use a view for a part. */

@@ -1,7 +1,7 @@
 /**
  * @file
  * Callbacks and timeouts. An exception that leaves a callback goes no further: it becomes a warning
- * for the function given to set_log_callback().
+ * in the log.
  */
 #ifndef GPUKIT_CALLBACK_HPP
 #define GPUKIT_CALLBACK_HPP
@@ -48,10 +48,10 @@ void run_contained(const Action& action) noexcept {
       action();
     } catch (const std::exception& error) {
       const std::string message = std::string("a callback threw: ") + error.what();
-      Log::write(GPUKIT_LOG_WARNING, message.c_str(), nullptr);
+      gpukit_log_write(GPUKIT_LOG_WARNING, message.c_str());
     }
   } catch (...) {
-    Log::write(GPUKIT_LOG_WARNING, "a callback threw", nullptr);
+    gpukit_log_write(GPUKIT_LOG_WARNING, "a callback threw");
   }
 }
 

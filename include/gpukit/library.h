@@ -74,11 +74,18 @@ typedef void (*gpukit_log_callback)(gpukit_log_level level, const char* message,
 GPUKIT_API gpukit_status gpukit_log_set_callback(gpukit_log_callback callback, void* user_data);
 
 /**
+ * Adds a message of the caller's to the log: for a wrapper, say, whose user's callback has failed.
+ * `message` is not kept. Blocks while the log callback runs.
+ * @return GPUKIT_OK or GPUKIT_ERROR_INVALID_ARGUMENT.
+ */
+GPUKIT_API gpukit_status gpukit_log_write(gpukit_log_level level, const char* message);
+
+/**
  * Stops gpukit's threads and callbacks for good. Later calls return GPUKIT_ERROR_INVALID_STATE,
  * and later destroys neither release nor wait. It affects every user of gpukit in the process, so
  * it is only for the process's end. It runs at exit; call it just before if callbacks must end
- * before your language's run time does. Blocks for at most two seconds, for callbacks in progress,
- * and not for the device. Does not fail.
+ * before your language's run time does. Blocks for at most two seconds for callbacks in progress,
+ * and as long for an OpenCL kernel's first launch; not for other work. Does not fail.
  */
 GPUKIT_API void gpukit_shutdown(void);
 

@@ -75,35 +75,33 @@ class Stream : public Handle<Stream, gpukit_stream, gpukit_stream_destroy> {
 
   /** Writes `values` from element `offset` on, in stream order. Done with them on return. */
   template <class T>
-  void write(const Buffer<T>& buffer, detail::Exactly<Span<const T>> values, Count offset = 0,
+  void write(const Buffer<T>& buffer, detail::Exactly<Span<const T>> values, Offset offset = {},
              Where where = {}) const {
     GPUKIT_TRY(gpukit_stream_write, handle(), buffer.handle(),
-               offset.bytes_of<T>("Stream::write", "the offset", where), values.data(),
-               values.size_bytes());
+               offset.bytes_of<T>("Stream::write", where), values.data(), values.size_bytes());
   }
 
   /** Fills `values` from element `offset` on, in stream order, and waits for that. */
   template <class T>
-  void read_into(const Buffer<T>& buffer, detail::Exactly<Span<T>> values, Count offset = 0,
+  void read_into(const Buffer<T>& buffer, detail::Exactly<Span<T>> values, Offset offset = {},
                  Where where = {}) const {
     GPUKIT_TRY(gpukit_stream_read, handle(), buffer.handle(),
-               offset.bytes_of<T>("Stream::read_into", "the offset", where), values.data(),
-               values.size_bytes());
+               offset.bytes_of<T>("Stream::read_into", where), values.data(), values.size_bytes());
   }
 
   /** Every element, in stream order. */
   template <class T>
   [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer, Where where = {}) const {
     return detail::read_vector<T>(buffer.size(where),
-                                  [&](Span<T> values) { read_into(buffer, values, 0, where); });
+                                  [&](Span<T> values) { read_into(buffer, values, {}, where); });
   }
 
   /** Queues a copy of all of `source` to element `offset` on. Use a view for a part of it. */
   template <class T>
-  void copy(const Buffer<T>& destination, const Buffer<T>& source, Count offset = 0,
+  void copy(const Buffer<T>& destination, const Buffer<T>& source, Offset offset = {},
             Where where = {}) const {
     GPUKIT_TRY(gpukit_stream_copy, handle(), destination.handle(),
-               offset.bytes_of<T>("Stream::copy", "the offset", where), source.handle(), 0,
+               offset.bytes_of<T>("Stream::copy", where), source.handle(), 0,
                source.size_bytes(where));
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "compile/image.hpp"
 
 namespace gpukit::compile {
+
+// Of a vector type such as "float4 const", as CUDA has it. For any other type, 0.
+std::uint32_t vector_alignment(std::string_view type);
 
 // The plain name and the parameters, as far as the symbol tells: none for an extern "C" one.
 Kernel describe_kernel(std::string_view symbol);

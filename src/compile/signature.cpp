@@ -81,15 +81,6 @@ std::string_view unqualified(std::string_view type) {
   return type;
 }
 
-// "float2" and the like.
-bool is_vector(std::string_view type) {
-  constexpr std::array<std::string_view, 12> elements{"char",  "uchar",  "short",    "ushort",
-                                                      "int",   "uint",   "long",     "ulong",
-                                                      "float", "double", "longlong", "ulonglong"};
-  return !type.empty() && type.back() >= '2' && type.back() <= '4' &&
-         std::ranges::find(elements, type.substr(0, type.size() - 1)) != elements.end();
-}
-
 // Any other name may be an enum, or a class that wraps one number or pointer.
 Parameter classify(std::string_view spelling) {
   Parameter parameter;
@@ -104,7 +95,7 @@ Parameter classify(std::string_view spelling) {
     parameter.size = sizeof(std::uint64_t);
     const Number* element = find_number(unqualified(type.substr(0, type.size() - 1)));
     if (element != nullptr) parameter.type = element->type;
-  } else if (is_vector(type)) {
+  } else if (vector_alignment(type) != 0) {
     parameter.kind = GPUKIT_PARAMETER_STRUCT;
   }
   return parameter;
@@ -161,6 +152,25 @@ bool sizes_agree(const Parameter& a, const Parameter& b) {
 }
 
 }  // namespace
+
+std::uint32_t vector_alignment(std::string_view type) {
+  constexpr std::array<std::pair<std::string_view, std::uint32_t>, 7> sizes{{{"char", 1},
+                                                                             {"short", 2},
+                                                                             {"int", 4},
+                                                                             {"long", 8},
+                                                                             {"longlong", 8},
+                                                                             {"float", 4},
+                                                                             {"double", 8}}};
+  type = unqualified(type);
+  if (type.empty() || type.back() < '2' || type.back() > '4') return 0;
+  const auto lanes = static_cast<std::uint32_t>(type.back() - '0');
+  type.remove_suffix(1);
+  if (type.starts_with('u')) type.remove_prefix(1);
+  for (const auto& [element, size] : sizes) {
+    if (type == element) return lanes == 3 ? size : std::min(lanes * size, 16U);
+  }
+  return 0;
+}
 
 Kernel describe_kernel(std::string_view symbol) {
   Kernel kernel;

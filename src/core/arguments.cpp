@@ -99,7 +99,7 @@ void Arguments::check_buffer(std::size_t index, const Buffer& buffer) const {
   }
   if (!slot.accepted.aligned(buffer.address() + offset)) {
     slot.refuse(format("is not aligned to {} bytes, as {} must be; offsets count bytes",
-                       types[slot.parameter.type].size, describe(slot.parameter)));
+                       slot.accepted.alignment(), describe(slot.parameter)));
   }
 }
 
@@ -107,7 +107,8 @@ void Arguments::take_other(std::size_t index) {
   const Slot slot = slot_at(index);
   switch (slot.arg.kind) {
     case GPUKIT_ARG_ADDRESS: take_address(slot); break;
-    case GPUKIT_ARG_BYTES: take_bytes(slot); break;
+    case GPUKIT_ARG_BYTES:
+    case GPUKIT_ARG_STRUCT: take_bytes(slot); break;
     case GPUKIT_ARG_SHARED: take_shared(slot); break;
     default: slot.refuse("is not set, or of a kind that this version does not know");
   }
@@ -134,6 +135,11 @@ void Arguments::take_bytes(const Slot& slot) {
     const Parameter& parameter = slot.parameter;
     slot.refuse(format("is {}, but the kernel takes {}{}", describe(slot.arg), describe(parameter),
                        parameter.type != 0 ? " of " + count_of(parameter.size, "byte") : ""));
+  }
+  if (slot.arg.kind == GPUKIT_ARG_STRUCT && !takes_struct(slot.parameter)) {
+    slot.refuse(
+        format("is {}, but the kernel takes {}; pass a buffer, a device pointer or a number",
+               describe(slot.arg), describe(slot.parameter)));
   }
   set_value(slot.index, slot.arg.pointer, slot.arg.value);
 }

@@ -1,5 +1,6 @@
 #include "core/parameters.hpp"
 
+#include "compile/names.hpp"
 #include "core/types.hpp"
 #include "support/format.hpp"
 
@@ -15,6 +16,12 @@ std::string with_article(const std::string& noun) {
   return (vowel ? "an " : "a ") + noun;
 }
 
+// Unlike other structs, a vector type wraps no pointer or float. People do pack one in an integer.
+bool is_vector(const Parameter& parameter) {
+  return parameter.kind == GPUKIT_PARAMETER_STRUCT &&
+         compile::vector_alignment(parameter.type_name) != 0;
+}
+
 // A struct of the right size may well wrap just this number, so that is not refused.
 bool scalar_fits(const Parameter& parameter, gpukit_type given) {
   const TypeInfo& type = types.at(given);
@@ -26,7 +33,7 @@ bool scalar_fits(const Parameter& parameter, gpukit_type given) {
     case GPUKIT_PARAMETER_INTEGER_OR_POINTER: return !type.is_float;
     case GPUKIT_PARAMETER_POINTER:
     case GPUKIT_PARAMETER_SHARED: return false;
-    default: return true;
+    default: return !type.is_float || !is_vector(parameter);
   }
 }
 
@@ -40,13 +47,19 @@ bool elements_fit(gpukit_type wanted, gpukit_type given) {
 bool pointer_fits(const Parameter& parameter, gpukit_type elements) {
   if (parameter.kind == GPUKIT_PARAMETER_POINTER) return elements_fit(parameter.type, elements);
   return size_fits(parameter, pointer_size) && parameter.kind != GPUKIT_PARAMETER_INTEGER &&
-         parameter.kind != GPUKIT_PARAMETER_FLOAT && parameter.kind != GPUKIT_PARAMETER_SHARED;
+         parameter.kind != GPUKIT_PARAMETER_FLOAT && parameter.kind != GPUKIT_PARAMETER_SHARED &&
+         !is_vector(parameter);
 }
 
 }  // namespace
 
 bool size_fits(const Parameter& parameter, std::uint64_t size) {
   return parameter.size == size || parameter.size == 0;
+}
+
+bool takes_struct(const Parameter& parameter) {
+  return parameter.kind == GPUKIT_PARAMETER_STRUCT || parameter.kind == GPUKIT_PARAMETER_UNKNOWN ||
+         (parameter.kind == GPUKIT_PARAMETER_FLOAT && parameter.size == 2);
 }
 
 Accepted::Accepted(const Parameter& parameter) {
@@ -56,9 +69,12 @@ Accepted::Accepted(const Parameter& parameter) {
     if (scalar_fits(parameter, type)) scalars_ |= bit;
     if (pointer_fits(parameter, type)) elements_ |= bit;
   }
-  if (parameter.kind == GPUKIT_PARAMETER_POINTER && parameter.type != GPUKIT_TYPE_UNKNOWN) {
-    low_bits_ = types.at(parameter.type).size - 1;
-  }
+  if (parameter.kind != GPUKIT_PARAMETER_POINTER) return;
+  const std::string_view name = parameter.type_name;
+  const std::uint32_t alignment = parameter.type != GPUKIT_TYPE_UNKNOWN
+                                      ? types.at(parameter.type).size
+                                      : compile::vector_alignment(name.substr(0, name.rfind('*')));
+  if (alignment != 0) low_bits_ = alignment - 1;
 }
 
 std::string describe(const Parameter& parameter) {
@@ -89,6 +105,7 @@ std::string describe(const gpukit_arg& arg) {
     case GPUKIT_ARG_BUFFER: return "a buffer" + of_type;
     case GPUKIT_ARG_ADDRESS: return "a device pointer" + of_type;
     case GPUKIT_ARG_BYTES: return count_of(arg.value, "byte");
+    case GPUKIT_ARG_STRUCT: return "a struct of " + count_of(arg.value, "byte");
     default: return "a shared array";
   }
 }

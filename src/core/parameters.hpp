@@ -13,6 +13,7 @@ namespace gpukit::core {
 constexpr std::uint32_t pointer_size = 8;
 
 bool size_fits(const compile::Parameter& parameter, std::uint64_t size);
+bool takes_struct(const compile::Parameter& parameter);
 
 // The verdict on each gpukit_type, worked out once so that a launch only tests bits.
 class Accepted {
@@ -23,6 +24,7 @@ class Accepted {
   [[nodiscard]] bool scalar(gpukit_type type) const { return (scalars_ >> type & 1U) != 0; }
   [[nodiscard]] bool pointer_to(gpukit_type type) const { return (elements_ >> type & 1U) != 0; }
   [[nodiscard]] bool aligned(std::uint64_t address) const { return (address & low_bits_) == 0; }
+  [[nodiscard]] std::uint32_t alignment() const { return low_bits_ + 1; }
 
  private:
   std::uint16_t scalars_ = 0;

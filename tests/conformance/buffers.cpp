@@ -77,11 +77,11 @@ TEST_CASE("a buffer takes its type and values from any contiguous range") {
 TEST_CASE("reads and writes take a prefix or an offset, and overwrite takes the whole") {
   const Buffer values{context(), sequence(5)};
   values.write(std::vector{9, 8});
-  values.write(std::array{7}, 4);
+  values.write(std::array{7}, gpukit::at(4));
   CHECK(values.read() == std::vector{9, 8, 2, 3, 7});
   CHECK(values.read(3) == std::vector{9, 8, 2});
   std::array<int, 2> middle{};
-  values.read_into(middle, 2);
+  values.read_into(middle, gpukit::at(2));
   CHECK(middle == std::array{2, 3});
 
   CHECK_FAILS(values.overwrite(sequence(4)), invalid, "4 elements", "has 5");

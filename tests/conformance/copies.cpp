@@ -60,9 +60,9 @@ TEST_CASE("copies go between all kinds of memory") {
       INFO("from kind " << from << " to kind " << to);
       const Buffer source{context(), sequence(4, 1), {from}};
       const Buffer destination{context(), std::vector(8, 0), {to}};
-      destination.copy_from(source.view(2, 2), 1);
-      stream.write(source, std::vector{9}, 3);
-      stream.copy(destination, source, 4);
+      destination.copy_from(source.view(2, 2), gpukit::at(1));
+      stream.write(source, std::vector{9}, gpukit::at(3));
+      stream.copy(destination, source, gpukit::at(4));
       CHECK(stream.read(destination) == std::vector{0, 3, 4, 0, 1, 2, 3, 9});
     }
   }
@@ -216,8 +216,8 @@ TEST_CASE("zero elements are copied, filled and launched over") {
   nothing.fill(1);
   stream.fill(nothing, 1);
   nothing.overwrite(std::vector<int>());
-  values.write(std::vector<int>(), 3);
-  values.copy_from(nothing, 3);
+  values.write(std::vector<int>(), gpukit::at(3));
+  values.copy_from(nothing, gpukit::at(3));
   stream.copy(values, nothing);
   stream.copy(pitched(values), pitched(sequence(3, 7)), {3, 0});
   stream.launch(test::basic().add, gpukit::threads(0), nothing, 1, 0);
@@ -252,8 +252,8 @@ TEST_CASE("a range past the end, or one that overflows, is refused and nothing i
     CHECK(view == nullptr);
   }
   CHECK_FAILS(values.read(5), invalid, "5", "4");
-  CHECK_FAILS(values.write(sequence(1), 1ULL << 62), invalid, "offset");
-  CHECK_FAILS(values.copy_from(values.view(0, 3), 1), invalid, "overlap");
+  CHECK_FAILS(values.write(sequence(1), gpukit::at(1ULL << 62)), invalid, "offset");
+  CHECK_FAILS(values.copy_from(values.view(0, 3), gpukit::at(1)), invalid, "overlap");
   CHECK_FAILS(gpukit_buffer_write(b, 0, nullptr, 4), invalid, "null");
   CHECK_FAILS(gpukit_buffer_fill(b, 0, 16, host.data(), 3), invalid, "16", "3");
   CHECK_FAILS(gpukit_buffer_fill(b, 0, 16, host.data(), 0), invalid, "1024");

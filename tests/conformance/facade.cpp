@@ -54,6 +54,12 @@ template <class T>
 constexpr bool takes_two_zeros = requires(Buffer<T> buffer) { buffer.write({0, 0}); };
 static_assert(!takes_two_zeros<int>, "it would be a null pointer and a size, and write nothing");
 
+template <class Value>
+constexpr bool follows_count =
+    requires(gpukit::Context context, Value value) { Buffer<int>{context, 4, {value}}; };
+static_assert(!follows_count<int> && follows_count<gpukit_memory_kind>);
+static_assert(!std::is_convertible_v<int, gpukit::Offset>, "it would read as a count");
+
 template <class Action>
 gpukit::Error error_of(const Action& action) {
   try {

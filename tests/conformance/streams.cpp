@@ -182,6 +182,19 @@ TEST_CASE("an exception in a callback becomes a warning") {
   CHECK(warnings.use_count() == 1);
 }
 
+TEST_CASE("that warning reaches standard error too") {
+  (void)test::device();
+  const auto child = test::run_child({{"GPUKIT_LOG", "1"}}, [] {
+    const Stream stream{context()};
+    stream.add_callback([](auto) { throw std::runtime_error("out of tea"); });
+    CHECK(arrives(gpukit::future_of(stream)));
+    CHECK_FAILS(gpukit_log_write(99, "text"), test::invalid, "99");
+    CHECK_FAILS(gpukit_log_write(GPUKIT_LOG_INFO, nullptr), test::invalid, "message");
+  });
+  CHECK(child.exit_code == 0);
+  CHECK_THAT(child.err, test::Contains("gpukit: warning: a callback threw: out of tea"));
+}
+
 TEST_CASE("futures become ready with the work") {
   Stream stream{context()};
   const Gate gate{stream};

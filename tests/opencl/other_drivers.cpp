@@ -92,6 +92,32 @@ TEST_CASE("launches share flushes, and each starts with no further call") {
   });
 }
 
+TEST_CASE("an exit waits for a first launch, before any exit handler runs") {
+  const auto child = test::run_child({}, [] {
+    static const Api real = (open_context(), table());
+    static cl_event launch = nullptr;
+    table().SetEventCallback = [](cl_event event, auto... others) {
+      real.RetainEvent(launch = event);
+      return real.SetEventCallback(event, others...);
+    };
+    const gpukit::Context context = open_context();
+    const auto add = Module::compile(context, source).kernel("add");
+    gpukit::Stream{context}.launch(add, one, Buffer<int>{context, {0}}, 1, gpukit::shared<int>(1));
+
+    // It stands for the destructor of a static that the driver's compiler has only just made.
+    static const auto start = std::chrono::steady_clock::now();
+    std::atexit([] {
+      cl_int status = CL_QUEUED;
+      real.GetEventInfo(launch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
+      const bool gave_up = std::chrono::steady_clock::now() - start >= std::chrono::seconds{2};
+      _exit(status == CL_COMPLETE || gave_up ? 7 : 1);
+    });
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  });
+  INFO(child.out << child.err);
+  CHECK(child.exit_code == 7);
+}
+
 TEST_CASE("a binary that the driver does not describe gets a count check") {
   test::in_child({}, [] {
     const gpukit::Context context = open_context();

@@ -1,5 +1,7 @@
 // Wrong arguments are refused before the launch, and right ones never are.
 #include <array>
+#include <chrono>
+#include <span>
 
 #include "fixtures.hpp"
 
@@ -16,6 +18,7 @@ enum class Mode : int { off, on };
 extern "C" __global__ void plain(float a, float* x, int n) { if (n > 0) x[0] = a; }
 __global__ void mangled(float a, float* x, int n) { if (n > 0) x[0] = a; }
 __global__ void vectors(float4* x) { x[0].w = 4; }
+__global__ void pairs(float* x, float2 by_value) { x[0] = by_value.y; }
 __global__ void opaque(void* x, const int* maybe) { *(int*)x = maybe ? *maybe : -1; }
 __global__ void unsigneds(unsigned* x, unsigned value, size_t index) { x[index] = value; }
 __global__ void structs(int* x, Pair pair, Mode mode, bool flag) {
@@ -57,12 +60,33 @@ TEST_CASE("a launch with an argument of the wrong type is refused, and nothing r
   CHECK_FAILS(stream.launch(kernel, one, x, x, 1), invalid, "1 of 3 is a buffer");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, x.untracked_address(), 1), invalid, "2 of 3");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, 2.0, 1), invalid, "2 of 3 is a double");
-  CHECK_FAILS(stream.launch(kernel, one, std::array<char, 3>{}, x, 1), invalid, "is 3 bytes");
+  CHECK_FAILS(stream.launch(kernel, one, std::array<char, 3>{}, x, 1), invalid, "of 3 bytes");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, x.from(3), 1), invalid, "offset 12", "8 bytes");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, gpukit_arg_typed_buffer(x.handle(), 0, 1), 1),
               invalid, "not aligned to 4 bytes");
   CHECK(x.read() == std::vector{7.0F, 7.0F});
   static_assert(!is_argument<float*>, "a plain pointer does not even compile");
+}
+
+TEST_CASE("a struct is no number or pointer, and a vector type is neither") {
+  const Stream stream{test::context()};
+  const Kernel kernel = typed().kernel(GENERATE("plain", "mangled"));
+  const Buffer<float> x{test::context(), 8};
+  std::array<float, 2> host{1, 2};
+  CHECK_FAILS(stream.launch(kernel, one, 2.0F, std::span{host}, 1), invalid,
+              "2 of 3 is a struct of 8 bytes", "float*");
+  CHECK_FAILS(stream.launch(kernel, one, std::chrono::duration<int>{2}, x, 1), invalid,
+              "1 of 3 is a struct", "a float");
+
+  const Kernel pairs = typed().kernel("pairs");
+  CHECK_FAILS(stream.launch(pairs, one, x, x), invalid, "2 of 2 is a buffer", "float2");
+  CHECK_FAILS(stream.launch(pairs, one, x, 3.0), invalid, "2 of 2 is a double", "float2");
+  CHECK_FAILS(stream.launch(typed().kernel("vectors"), one, x.from(2)), invalid,
+              "not aligned to 16 bytes", "float4*");
+  stream.launch(pairs, one, x, host);
+  stream.launch(typed().kernel("vectors"), one, x.from(4));
+  CHECK(x.read().front() == 2.0F);
+  CHECK(x.read().back() == 4.0F);
 }
 
 TEST_CASE("a malformed gpukit_arg is refused") {

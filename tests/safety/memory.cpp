@@ -121,7 +121,7 @@ TEST_CASE("large copies of ordinary memory arrive whole, with any number of thre
     const Stream stream{context};
     const Memory buffer{context, size + 8};
     stream.fill(buffer, std::byte{0xee});
-    on_stream ? stream.write(buffer, source, 3) : buffer.write(source, 3);
+    on_stream ? stream.write(buffer, source, gpukit::at(3)) : buffer.write(source, gpukit::at(3));
     const std::vector<std::byte> back = on_stream ? stream.read(buffer) : buffer.read();
     return std::equal(source.begin(), source.end(), back.begin() + 3) &&
            back[2] == std::byte{0xee} && back[size + 3] == std::byte{0xee};

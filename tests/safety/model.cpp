@@ -114,9 +114,9 @@ class Actor {
     const std::size_t n = 1 + below(std::min(to.model.size(), from.model.size()));
     const std::size_t at = below(to.model.size() - n + 1);
     if (below(8) == 0) {
-      to.buffer.copy_from(from.buffer.view(0, n), at);
+      to.buffer.copy_from(from.buffer.view(0, n), gpukit::at(at));
     } else {
-      stream_for({&to, &from}).copy(to.buffer, from.buffer.view(0, n), at);
+      stream_for({&to, &from}).copy(to.buffer, from.buffer.view(0, n), gpukit::at(at));
     }
     std::copy_n(from.model.data(), n, &to.model[at]);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/opencl/event.hpp"
+#include "backend/opencl/first_launches.hpp"
 #include "backend/opencl/memory.hpp"
 #include "backend/opencl/module.hpp"
 #include "backend/opencl/queue.hpp"
@@ -113,6 +114,7 @@ class ClContext final : public Context {
 }  // namespace
 
 std::shared_ptr<Context> make_context(SharedSession session) {
+  hold_exit_early();
   return std::make_shared<ClContext>(std::move(session));
 }
 

@@ -5,6 +5,7 @@ sources += files(
   'copy.cpp',
   'device.cpp',
   'event.cpp',
+  'first_launches.cpp',
   'flusher.cpp',
   'memory.cpp',
   'module.cpp',

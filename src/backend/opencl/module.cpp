@@ -1,8 +1,11 @@
 #include "backend/opencl/module.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <set>
 
+#include "backend/opencl/first_launches.hpp"
 #include "backend/opencl/memory.hpp"
 #include "backend/opencl/parameters.hpp"
 #include "backend/opencl/program.hpp"
@@ -81,9 +84,12 @@ class ClFunction final : public Function {
         case Argument::Kind::shared: set_shared(i, argument.size); break;
       }
     }
-    const cl_int code = cl().EnqueueNDRangeKernel(
-        queue, kernel_.get(), axes, nullptr, threads.data(), block.data(), 0, nullptr, nullptr);
+    cl_event event = nullptr;
+    const cl_int code =
+        cl().EnqueueNDRangeKernel(queue, kernel_.get(), axes, nullptr, threads.data(), block.data(),
+                                  0, nullptr, is_new_shape(block, threads) ? &event : nullptr);
     if (code != CL_SUCCESS) refuse_launch(code, launch.block);
+    if (event != nullptr) hold_exit_for(EventRef{event});
   }
 
  private:
@@ -101,6 +107,13 @@ class ClFunction final : public Function {
   template <class T>
   [[nodiscard]] T get(cl_kernel_work_group_info what) const {
     return query<T>(cl().GetKernelWorkGroupInfo, kernel_.get(), device_.id, what);
+  }
+
+  // Code is specialised for the block, and for the magnitude of the grid.
+  bool is_new_shape(const Sizes& block, const Sizes& threads) {
+    const std::uint64_t magnitude = std::bit_width(threads[0] | threads[1] | threads[2]);
+    const std::uint64_t shape = block[0] << 48 | block[1] << 32 | block[2] << 16 | magnitude;
+    return std::exchange(last_shape_, shape) != shape && shapes_.insert(shape).second;
   }
 
   void set(cl_uint index, std::size_t size, const void* value, const Held& wanted) {
@@ -200,6 +213,8 @@ class ClFunction final : public Function {
   mutable std::atomic<bool> exposed_ = false;  // others may set arguments too
   std::mutex mutex_;
   std::vector<Held> held_;
+  std::uint64_t last_shape_ = 0;
+  std::set<std::uint64_t> shapes_;
 };
 
 ProgramRef load_binary(const Session& session, const std::string& binary) {
