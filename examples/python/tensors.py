@@ -1,7 +1,7 @@
 """DLPack between gpukit and Python's array libraries, in both directions."""
 
 import ctypes as c
-from typing import Protocol
+from typing import Any, Protocol
 
 from binding import TYPES, Buffer, Handle, get
 
@@ -21,7 +21,7 @@ class TensorOptions(c.Structure):
 
 
 class Array(Protocol):
-    def __dlpack__(self, **options: object) -> object: ...
+    def __dlpack__(self, *, stream: Any = ..., max_version: tuple[int, int]) -> object: ...
 
 
 def from_array(context: Handle, array: Array, dtype: str, stream: Handle | None = None) -> Buffer:
@@ -46,7 +46,7 @@ class Exported:
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device
 
-    def __dlpack__(self, stream: int | None = None, **_: object) -> object:
+    def __dlpack__(self, stream: int | None = None, **_: object) -> Any:
         consumer = Handle("stream", "stream_borrow", self.context, stream, None) if stream else None
         shape = (c.c_int64 * len(self.shape))(*self.shape)
         element = TYPES[self.buffer.dtype.name]
