@@ -21,7 +21,7 @@ class TensorOptions(c.Structure):
 
 
 class Array(Protocol):
-    def __dlpack__(self, *, stream: Any = ..., max_version: tuple[int, int]) -> object: ...
+    def __dlpack__(self, *, stream: int | None = ..., max_version: tuple[int, int]) -> object: ...
 
 
 def from_array(context: Handle, array: Array, dtype: str, stream: Handle | None = None) -> Buffer:
@@ -46,7 +46,7 @@ class Exported:
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device
 
-    def __dlpack__(self, stream: int | None = None, **_: object) -> Any:
+    def __dlpack__(self, stream: int | None = None, **_: object) -> Any:  # noqa: ANN401
         consumer = Handle("stream", "stream_borrow", self.context, stream, None) if stream else None
         shape = (c.c_int64 * len(self.shape))(*self.shape)
         element = TYPES[self.buffer.dtype.name]

@@ -65,7 +65,7 @@ bool is_unresolved(const Parameter& parameter) {
 }
 
 // A required work-group size is the one number of a kernel's choosing that can be read without
-// running it. So each question about a type becomes an empty kernel, whose size holds the answer.
+// running it. So each question about a type becomes a kernel, whose size holds the answer.
 class Questions {
  public:
   void ask_about(const Parameter& parameter) {
@@ -73,31 +73,32 @@ class Questions {
     // A macro of that name may have been defined after the kernel.
     text_ += support::format("#undef {}\n", type.substr(type.rfind(' ') + 1));
     ask(which_scalar(type));
-    if (parameter.kind == GPUKIT_PARAMETER_STRUCT) ask(size_of(type));
+    if (parameter.kind != GPUKIT_PARAMETER_STRUCT) return;
+    ask(low_size(type));
+    ask(high_size(type));
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
   void answer(Parameter& parameter, const ProgramRef& program, cl_device_id device) const {
     const auto read = [&](const std::string& expression) {
-      const auto [low, high, one] = query<std::array<std::size_t, 3>>(
+      const auto sizes = query<std::array<std::size_t, 3>>(
           cl().GetKernelWorkGroupInfo, create_kernel(program, kernels_.at(expression)).get(),
           device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-      return one == 1 ? (high - 1) * base + low - 1 : 0;
+      return static_cast<std::uint32_t>(std::max<std::size_t>(sizes[0], 1) - 1);
     };
     const std::string type = base_of(parameter.type_name);
     const std::size_t number = read(which_scalar(type));
     if (number != 0) parameter.type = scalars.at(number - 1).type;
     if (parameter.kind != GPUKIT_PARAMETER_STRUCT) return;
-    parameter.size = static_cast<std::uint32_t>(read(size_of(type)));
+    parameter.size = read(high_size(type)) * 256 + read(low_size(type));
     if (number != 0) parameter.kind = scalars.at(number - 1).kind;
   }
 
  private:
-  // Answers take two axes, since compilers limit each.
-  static constexpr std::size_t base = 64;
-
-  static std::string size_of(const std::string& type) { return "sizeof(" + type + ')'; }
+  // In two parts, since compilers limit a work-group's size.
+  static std::string low_size(const std::string& type) { return "sizeof(" + type + ") % 256"; }
+  static std::string high_size(const std::string& type) { return "sizeof(" + type + ") / 256"; }
 
   // Its place in `scalars`, from 1; otherwise 0.
   static std::string which_scalar(const std::string& type) {
@@ -125,10 +126,11 @@ class Questions {
     const std::string name = support::format("gpukit_question_{}", kernels_.size());
     if (!kernels_.emplace(expression, name).second) return;
     if (kernels_.size() == 1) text_ += preamble();
+    // NVIDIA's assembler refuses such a kernel if it is empty.
     text_ += support::format(
-        "__kernel __attribute__((reqd_work_group_size(({0}) % {1} + 1, ({0}) / {1} + 1, 1)))\n"
-        "void {2}(void) {{}}\n",
-        expression, base, name);
+        "__kernel __attribute__((reqd_work_group_size(({}) + 1, 1, 1)))\n"
+        "void {}(__global int* gpukit_out) {{ *gpukit_out = 0; }}\n",
+        expression, name);
   }
 
   std::string text_;
