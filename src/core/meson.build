@@ -19,6 +19,7 @@ sources += files(
   'launch.cpp',
   'module.cpp',
   'parameters.cpp',
+  'pause.cpp',
   'recorder.cpp',
   'releases.cpp',
   'resource.cpp',

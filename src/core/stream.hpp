@@ -83,6 +83,7 @@ class Stream : support::Immovable {
   template <class Function>
   void run_and_stamp(const Work& work, const Function& enqueue) {
     context_->faults().check();
+    context_->upkeep().pause().await_end();
     try {
       enqueue(timeline_->queue());
     } catch (...) {

@@ -77,9 +77,16 @@ void Upkeep::release_if_idle(std::uint64_t pool_target) {
   const std::scoped_lock lock{releasing_};
   const support::Finally done{[this] { release_posted_ = false; }};
   if (!native_) return;
-  while (releases_.has_blocking() && timelines_.idle() && releases_.release_one_blocking()) {
-  }
+  if (releases_.has_blocking() && timelines_.idle()) release_blocking();
   if (pool_target != UINT64_MAX) native_->trim_pool(pool_target);
+}
+
+// At least one goes, or a program that launches often would keep them all.
+void Upkeep::release_blocking() {
+  const support::Finally resume{[this] { pause_.end(); }};
+  pause_.begin();
+  while (timelines_.idle() && releases_.release_one_blocking() && pause_.undisturbed()) {
+  }
 }
 
 bool Upkeep::wind_down() {

@@ -8,6 +8,7 @@
 #include "backend/context.hpp"
 #include "backend/queue.hpp"
 #include "core/allocator.hpp"
+#include "core/pause.hpp"
 #include "core/releases.hpp"
 #include "core/stamps.hpp"
 
@@ -25,6 +26,7 @@ class Upkeep : public std::enable_shared_from_this<Upkeep>, support::Immovable {
   Timelines& timelines() { return timelines_; }
   Releases& releases() { return releases_; }
   Allocator& allocator() { return allocator_; }
+  Pause& pause() { return pause_; }
 
   // Call after leaving something to tidy up.
   void wake() {
@@ -42,9 +44,11 @@ class Upkeep : public std::enable_shared_from_this<Upkeep>, support::Immovable {
   bool tidy();
   bool wind_down();
   void release_if_idle(std::uint64_t pool_target);
+  void release_blocking();
   void finish();
   void trim_others(const Device& device) const;
 
+  Pause pause_;
   std::shared_ptr<backend::Context> native_;
   Timelines timelines_;
   Allocator allocator_;  // outlives the releases, whose memory it counts

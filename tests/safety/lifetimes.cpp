@@ -53,6 +53,25 @@ TEST_CASE("a buffer that a stream still uses is destroyed at once, and not hande
   context.trim();
 }
 
+TEST_CASE("a release that waits for the device does not get behind a kernel launched just then") {
+  const Context& context = test::context();
+  const Stream stream{context};
+  const Kernel& bump = kernels().bump;
+  // The releases begin a few milliseconds after the destroys; the launches sweep across that.
+  for (auto delay = 0us; delay < 6ms; delay += 40us) {
+    for (int i = 0; i < 6; ++i) (void)Buffer<int>(context, 1 << 20, {GPUKIT_MEMORY_UNPOOLED});
+    std::this_thread::sleep_for(delay);
+    const Gate gate{stream};
+    std::this_thread::sleep_for(500us);
+    stream.launch(bump, one);
+    REQUIRE_FALSE(gate.is_open());
+  }
+  CHECK(test::eventually([&] {
+    const gpukit_memory_info info = context.memory_info();
+    return info.used_bytes < 1 << 20 && info.reserved_bytes < 512 << 20;
+  }));
+}
+
 TEST_CASE("deferred memory is reusable within 100 ms of the work's end, with no further call") {
   const Context context{test::device(), GPUKIT_CONTEXT_PRIVATE};
   const test::Kernels own{context};
