@@ -35,8 +35,13 @@ struct Exchange {
 
 class Actor {
  public:
-  Actor(const Context& context, const Image& image, Exchange& exchange, unsigned seed)
-      : context_(context), image_(image), exchange_(exchange), random_(seed) {
+  Actor(const Context& context, const Image& image, Exchange& exchange, unsigned seed,
+        gpukit_memory_kind rare_memory)
+      : context_(context),
+        image_(image),
+        exchange_(exchange),
+        random_(seed),
+        rare_memory_(rare_memory) {
     for (Stream& stream : streams_) stream = Stream{context};
     reload();
   }
@@ -95,7 +100,7 @@ class Actor {
     BufferOptions options;
     if (dice < 400) options.stream = streams_.at(index);
     if (dice >= 800) options.memory = GPUKIT_MEMORY_PINNED;
-    if (dice >= 990) options.memory = dice < 998 ? GPUKIT_MEMORY_UNPOOLED : GPUKIT_MEMORY_MANAGED;
+    if (dice >= 990) options.memory = rare_memory_;
     item.buffer = Buffer<unsigned>{context_, item.model.size(), options};
     stream_for({&item}, index).fill(item.buffer, item.model.front());
     items_.push_back(std::move(item));
@@ -161,25 +166,34 @@ class Actor {
   const Image& image_;
   Exchange& exchange_;
   std::mt19937 random_;
+  gpukit_memory_kind rare_memory_;
   std::array<Stream, 3> streams_;
   Kernel mix_;
   std::vector<Item> items_;
   long wrong_ = 0;
 };
 
-long count_wrong_words(const Context& context, int threads, long operations, unsigned seed) {
+long count_wrong_words(const Context& context, int threads, long operations, unsigned seed,
+                       gpukit_memory_kind rare_memory) {
   const Image image = Module::compile(context, source).image();
   Exchange exchange;
   std::vector<std::future<long>> actors;
   actors.reserve(threads);
   for (int i = 0; i < threads; ++i) {
     actors.push_back(std::async(std::launch::async, [&, i] {
-      return Actor{context, image, exchange, seed + i}.run(operations / threads);
+      return Actor{context, image, exchange, seed + i, rare_memory}.run(operations / threads);
     }));
   }
   long wrong = 0;
   for (auto& actor : actors) wrong += actor.get();
   return wrong;
+}
+
+// The driver keeps about half a MiB for each of the most streams that a context ever had at once.
+void fill_stream_reserve(const Context& context) {
+  const Buffer<int> target{context, 1};
+  std::vector<Stream> streams(400);
+  for (Stream& stream : streams) (stream = Stream{context}).fill(target, 0);
 }
 
 gpukit_memory_info settled_memory(const Context& context) {
@@ -197,13 +211,18 @@ TEST_CASE("random work on many threads leaves no wrong word and no memory behind
   const auto seed = static_cast<unsigned>(std::stoul(test::variable("GPUKIT_TEST_SEED", "1")));
   CAPTURE(seed);
   const Context context{test::device(), GPUKIT_CONTEXT_PRIVATE};
-  // The driver keeps some memory of its own after the first streams and managed buffers.
-  CHECK(count_wrong_words(context, threads, operations / 20, seed + 1000) == 0);
+  const auto unpooled = GPUKIT_MEMORY_UNPOOLED;
+  if (test::is_cuda()) fill_stream_reserve(context);
+  CHECK(count_wrong_words(context, threads, operations / 20, seed + 1000, unpooled) == 0);
   const gpukit_memory_info before = settled_memory(context);
 
-  CHECK(count_wrong_words(context, threads, operations, seed) == 0);
+  CHECK(count_wrong_words(context, threads, operations, seed, unpooled) == 0);
   const gpukit_memory_info after = settled_memory(context);
   CHECK(after.reserved_bytes == 0);
   CHECK(after.pinned_reserved_bytes == 0);
   if (test::is_cuda()) CHECK(after.free_bytes >= before.free_bytes);
+
+  // Last, since the driver takes managed memory from an arena of 128 MiB that it refills at will.
+  CHECK(count_wrong_words(context, threads, operations / 20, seed + 2000, GPUKIT_MEMORY_MANAGED) ==
+        0);
 }
