@@ -55,13 +55,15 @@ subdir('src/compile')
 subdir('src/backend')
 subdir('src/core')
 
+library_args = ['-Wconversion', '-Wshadow', '-fno-plt']
+
 # Unit tests and fuzzers link this directly.
 internals = static_library(
   'gpukit-internals',
   sources,
   include_directories: private_includes,
   dependencies: dependencies,
-  cpp_args: ['-Wconversion', '-Wshadow'],
+  cpp_args: library_args,
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

@@ -43,9 +43,11 @@ void launch_with(const Find& find, gpukit_stream stream, gpukit_kernel kernel,
 
 }  // namespace
 
-gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
-                            const gpukit_launch_config* config, const gpukit_arg* args,
-                            uint64_t arg_count) {
+// The driver leaves little of gpukit in the processor's caches between launches. So the functions
+// of a launch are marked hot, which puts them side by side.
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
+                                                       const gpukit_launch_config* config,
+                                                       const gpukit_arg* args, uint64_t arg_count) {
   return call([&](Pins& pins) {
     if (is_this_version(config) && pins.pin_together(stream, kernel, args, arg_count)) [[likely]] {
       launch_with(Pinned{}, stream, kernel, *config, args, arg_count);

@@ -23,7 +23,7 @@ gpukit_lib = shared_library(
   'gpukit',
   capi_sources,
   dependencies: internals_dep,
-  cpp_args: ['-Wconversion', '-Wshadow', '-DGPUKIT_BUILD_VERSION="@0@"'.format(meson.project_version())],
+  cpp_args: library_args + ['-DGPUKIT_BUILD_VERSION="@0@"'.format(meson.project_version())],
   gnu_symbol_visibility: 'inlineshidden',
   # Never unmapped: its threads and exit handlers outlive a dlclose.
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'gpukit.map', '-Wl,-z,nodelete'],

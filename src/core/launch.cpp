@@ -187,7 +187,8 @@ void refuse_other_context(const Stream& stream, const Kernel& kernel) {
   stream.context().require_same(kernel.context(), "kernel " + kernel.name(), stream.label());
 }
 
-void launch(Stream& stream, const gpukit_launch_config& config, const Arguments& arguments) {
+[[gnu::hot]] void launch(Stream& stream, const gpukit_launch_config& config,
+                         const Arguments& arguments) {
   Kernel& kernel = arguments.kernel();
   check_same_context(stream, kernel);
   submit(stream, kernel, make_plan(kernel, config, &arguments), arguments.resources());

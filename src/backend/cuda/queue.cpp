@@ -137,7 +137,7 @@ CudaQueue::~CudaQueue() {
   if (owned_) release(context_, cu().StreamDestroy, stream_);
 }
 
-void CudaQueue::launch(Function& function, const Launch& launch) {
+[[gnu::hot]] void CudaQueue::launch(Function& function, const Launch& launch) {
   auto& kernel = static_cast<CudaFunction&>(function);
   const Current scope{context_};
   kernel.allow_shared(launch.shared_bytes);

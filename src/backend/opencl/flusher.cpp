@@ -29,7 +29,7 @@ cl_int Flusher::flush() {
   return flush_until({});
 }
 
-cl_int Flusher::flush_soon() {
+[[gnu::hot]] cl_int Flusher::flush_soon() {
   if (held_++ % launches_per_look != 0) return CL_SUCCESS;
   const Clock::time_point now = Clock::now();
   if (now >= due_.load(std::memory_order_relaxed)) return flush_until(now + hold_time);

@@ -63,7 +63,7 @@ class ClFunction final : public Function {
     return kernel_.get();
   }
 
-  void enqueue(cl_command_queue queue, const Launch& launch) {
+  [[gnu::hot]] void enqueue(cl_command_queue queue, const Launch& launch) {
     if (has_opaque_) refuse_opaque();
     if (launch.shared_bytes != 0 || launch.native_attribute_count != 0) check_extras(launch);
     Sizes block;
@@ -264,7 +264,7 @@ std::unique_ptr<Module> load_module(SharedSession session, const compile::Image&
   return std::make_unique<ClModule>(std::move(session), unpack(image.bytes));
 }
 
-void enqueue_launch(cl_command_queue queue, Function& function, const Launch& launch) {
+[[gnu::hot]] void enqueue_launch(cl_command_queue queue, Function& function, const Launch& launch) {
   static_cast<ClFunction&>(function).enqueue(queue, launch);
 }
 

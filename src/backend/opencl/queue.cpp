@@ -20,7 +20,7 @@ class ClQueue final : public Queue {
   ClQueue(SharedSession session, std::shared_ptr<Progress> progress)
       : session_(std::move(session)), progress_(std::move(progress)) {}
 
-  void launch(Function& function, const Launch& launch) override {
+  [[gnu::hot]] void launch(Function& function, const Launch& launch) override {
     enqueue_launch(progress_->queue(), function, launch);
     progress_->submit();
   }
