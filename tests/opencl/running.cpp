@@ -48,6 +48,7 @@ void mux(__global int* out, __constant int* in, __global int* none, Pair pair, i
   };
   CHECK_FAILS(launch_with(0, out.as<float>()), invalid, "argument 1", "float", "int*");
   CHECK_FAILS(launch_with(0, array), invalid, "argument 1", "__local");
+  CHECK_FAILS(launch_with(0, Pair{1, 2}), invalid, "argument 1", "buffer");
   CHECK_FAILS(launch_with(0, gpukit_arg_bytes("12345678", 8)), invalid, "argument 1", "buffer");
   CHECK_FAILS(launch_with(3, in), invalid, "argument 4", "Pair");
   CHECK_FAILS(launch_with(4, 1), invalid, "argument 5", "int4");

@@ -60,7 +60,9 @@ TEST_CASE("a launch with an argument of the wrong type is refused, and nothing r
   CHECK_FAILS(stream.launch(kernel, one, x, x, 1), invalid, "1 of 3 is a buffer");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, x.untracked_address(), 1), invalid, "2 of 3");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, 2.0, 1), invalid, "2 of 3 is a double");
-  CHECK_FAILS(stream.launch(kernel, one, std::array<char, 3>{}, x, 1), invalid, "of 3 bytes");
+  CHECK_FAILS(stream.launch(kernel, one, std::array<char, 3>{}, x, 1), invalid,
+              "is a struct of 3 bytes");
+  CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_bytes("abc", 3), x, 1), invalid, "is 3 bytes");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, x.from(3), 1), invalid, "offset 12", "8 bytes");
   CHECK_FAILS(stream.launch(kernel, one, 2.0F, gpukit_arg_typed_buffer(x.handle(), 0, 1), 1),
               invalid, "not aligned to 4 bytes");
