@@ -150,6 +150,22 @@ def beside_triton(triton, make, work):
     compare_launches(work, "Triton", make, launches, theirs)
 
 
+def beside_tvm_ffi(cpp, make, work):
+    launcher = """
+void launch(float a, tvm::ffi::TensorView x, tvm::ffi::TensorView y, int n) {
+  auto stream = TVMFFIEnvGetStream(x.device().device_type, x.device().device_id);
+  saxpy<<<1, 32, 0, static_cast<cudaStream_t>(stream)>>>(
+      a, static_cast<float*>(x.data_ptr()), static_cast<float*>(y.data_ptr()), n);
+}"""
+    launch = cpp.load_inline("saxpy", cuda_sources=SOURCE + launcher, functions="launch").launch
+
+    def theirs(x, y):
+        for _ in range(COUNT):
+            launch(1.0, x, y, 32)
+
+    compare_launches(work, "apache-tvm-ffi", make, launches, theirs)
+
+
 def beside_torch(torch):
     def make(array):
         return torch.from_numpy(array).cuda()
@@ -167,7 +183,12 @@ def beside_torch(torch):
 
     compare_launches(work, "cuLaunchKernel", make, launches, raw)
     compare_launches("batch of 50 with tensors", "cuLaunchKernel", make, batch, raw)
-    peers = {"cupy": beside_cupy, "cuda.core": beside_cuda_core, "triton": beside_triton}
+    peers = {
+        "cupy": beside_cupy,
+        "cuda.core": beside_cuda_core,
+        "triton": beside_triton,
+        "tvm_ffi.cpp": beside_tvm_ffi,
+    }
     for name, beside in peers.items():
         if peer := optional(name):
             beside(peer, make, work)
