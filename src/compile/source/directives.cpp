@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/lexer.hpp"
+#include "support/format.hpp"
 
 namespace gpukit::compile {
 namespace {
