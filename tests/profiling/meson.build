@@ -1,4 +1,5 @@
 suites += {
+  'metrics': {'kind': 'api', 'wheels': true, 'sources': files('metrics.cpp')},
   'profiling': {
     'kind': 'device',
     'sources': files('counters.cpp', 'timeline.cpp'),

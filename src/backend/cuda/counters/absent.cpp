@@ -9,7 +9,7 @@ namespace {
 [[noreturn]] void refuse_counters() {
   support::fail(GPUKIT_ERROR_UNAVAILABLE,
                 "this gpukit was built without CUPTI's cupti_range_profiler.h, so it has no "
-                "hardware counters; rebuild it with the headers of CUDA 12.6 or newer");
+                "hardware counters; rebuild it with the headers of CUDA 12.6.2 or newer");
 }
 
 class NoCounters final : public Counters {

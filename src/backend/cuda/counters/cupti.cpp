@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/cuda/counters/dependency.hpp"
+#include "backend/cuda/driver.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 
@@ -15,15 +16,48 @@ namespace {
 
 constexpr ToolkitPart cupti_part{"CUPTI", "libcupti", "cuda_cupti"};
 
+// From CUDA 13.2 on, every function of CUPTI first starts the driver. With none, 13.2 overflows the
+// stack, and later ones answer "unknown error". They are told by a function that came with 13.2.
+void require_driver_for(const support::SharedLibrary& library) {
+  if (library.symbol("cuptiProfilerHostGetSinglePassSets") == nullptr) return;
+  std::string problem;
+  try {
+    if (open_driver().version_number >= 13000) return;
+    problem = "the driver supports CUDA " + cu().version;
+  } catch (const support::Error& error) {
+    problem = error.what();
+  }
+  support::fail(
+      GPUKIT_ERROR_UNAVAILABLE,
+      "CUPTI at {} needs a GPU with a driver for CUDA 13, even to list metrics, which that "
+      "of CUDA 13.1 or older does not: {}",
+      library.path(), problem);
+}
+
+std::uint32_t version_of(const support::SharedLibrary& library) {
+  std::uint32_t version = 0;
+  const CUptiResult result =
+      required_function<decltype(cuptiGetVersion)>(library, "cuptiGetVersion")(&version);
+  if (result != CUPTI_SUCCESS) {
+    support::fail(
+        GPUKIT_ERROR_UNAVAILABLE,
+        "CUPTI at {} does not start (CUptiResult {}); it needs a driver as new as its toolkit",
+        library.path(), static_cast<int>(result));
+  }
+  return version;
+}
+
 support::SharedLibrary open_cupti() {
   const std::string path = find_toolkit_library(cupti_part);
   support::SharedLibrary library = open_toolkit_library(cupti_part, path);
   if (library.symbol("cuptiRangeProfilerEnable") == nullptr) {
     support::fail(GPUKIT_ERROR_UNAVAILABLE,
-                  "CUPTI at {} has no Range Profiler; install CUDA 12.6 or newer, or set "
+                  "CUPTI at {} has no Range Profiler; install CUDA 12.6.2 or newer, or set "
                   "GPUKIT_CUDA_PATH to it",
                   path);
   }
+  require_driver_for(library);
+  version_of(library);
   // CUPTI asks the loader for this by name, which fails off its path unless it is loaded.
   const std::vector beside{path.substr(0, path.rfind('/') + 1) + "libnvperf_host.so"};
   try {
@@ -104,8 +138,7 @@ void fail_cupti(CUptiResult result, const char* function) {
 
 Dependency::Found describe_cupti() {
   const support::SharedLibrary& library = cupti().library;
-  std::uint32_t version = 0;
-  required_function<decltype(cuptiGetVersion)>(library, "cuptiGetVersion")(&version);
+  const std::uint32_t version = version_of(library);
   // From CUDA 13 on it is the toolkit's version, and before that a count of the API's revisions.
   return {version >= 10000 ? support::format("{}.{}", version / 10000, version / 100 % 100)
                            : support::format("API {}", version),

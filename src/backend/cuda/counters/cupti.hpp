@@ -34,42 +34,47 @@ struct CuptiFunction {
   std::size_t size;
 };
 
+// Each struct is passed up to its last field in CUDA 12.6, since an older library refuses a larger
+// one. So the headers of the build do not decide which libraries work.
 struct Cupti {
   support::SharedLibrary library;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
-#define GPUKIT_CUPTI(name, params)                                                   \
+#define GPUKIT_CUPTI(name, params, last)                                             \
   CuptiFunction<CUpti_##params##_Params> name {                                      \
     required_function<decltype(cupti##name)>(library, "cupti" #name), "cupti" #name, \
-        CUpti_##params##_Params_STRUCT_SIZE                                          \
+        CUPTI_PROFILER_STRUCT_SIZE(CUpti_##params##_Params, last)                    \
   }
   // NOLINTEND(bugprone-macro-parentheses)
-  GPUKIT_CUPTI(DeviceGetChipName, Device_GetChipName);
-  GPUKIT_CUPTI(ProfilerGetCounterAvailability, Profiler_GetCounterAvailability);
-  GPUKIT_CUPTI(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics);
-  GPUKIT_CUPTI(ProfilerHostDeinitialize, Profiler_Host_Deinitialize);
-  GPUKIT_CUPTI(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues);
-  GPUKIT_CUPTI(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics);
-  GPUKIT_CUPTI(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage);
-  GPUKIT_CUPTI(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize);
-  GPUKIT_CUPTI(ProfilerHostGetMetricProperties, Profiler_Host_GetMetricProperties);
-  GPUKIT_CUPTI(ProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses);
-  GPUKIT_CUPTI(ProfilerHostGetSubMetrics, Profiler_Host_GetSubMetrics);
-  GPUKIT_CUPTI(ProfilerHostGetSupportedChips, Profiler_Host_GetSupportedChips);
-  GPUKIT_CUPTI(ProfilerHostInitialize, Profiler_Host_Initialize);
-  GPUKIT_CUPTI(ProfilerInitialize, Profiler_Initialize);
-  GPUKIT_CUPTI(RangeProfilerCounterDataGetRangeInfo, RangeProfiler_CounterData_GetRangeInfo);
-  GPUKIT_CUPTI(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize);
-  GPUKIT_CUPTI(RangeProfilerDecodeData, RangeProfiler_DecodeData);
-  GPUKIT_CUPTI(RangeProfilerDisable, RangeProfiler_Disable);
-  GPUKIT_CUPTI(RangeProfilerEnable, RangeProfiler_Enable);
-  GPUKIT_CUPTI(RangeProfilerGetCounterDataInfo, RangeProfiler_GetCounterDataInfo);
-  GPUKIT_CUPTI(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize);
-  GPUKIT_CUPTI(RangeProfilerPopRange, RangeProfiler_PopRange);
-  GPUKIT_CUPTI(RangeProfilerPushRange, RangeProfiler_PushRange);
-  GPUKIT_CUPTI(RangeProfilerSetConfig, RangeProfiler_SetConfig);
-  GPUKIT_CUPTI(RangeProfilerStart, RangeProfiler_Start);
-  GPUKIT_CUPTI(RangeProfilerStop, RangeProfiler_Stop);
+  GPUKIT_CUPTI(DeviceGetChipName, Device_GetChipName, pChipName);
+  GPUKIT_CUPTI(ProfilerGetCounterAvailability, Profiler_GetCounterAvailability,
+               pCounterAvailabilityImage);
+  GPUKIT_CUPTI(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics, numMetrics);
+  GPUKIT_CUPTI(ProfilerHostDeinitialize, Profiler_Host_Deinitialize, pHostObject);
+  GPUKIT_CUPTI(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues, pMetricValues);
+  GPUKIT_CUPTI(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics, numMetrics);
+  GPUKIT_CUPTI(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage, pConfigImage);
+  GPUKIT_CUPTI(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize, configImageSize);
+  GPUKIT_CUPTI(ProfilerHostGetMetricProperties, Profiler_Host_GetMetricProperties, metricType);
+  GPUKIT_CUPTI(ProfilerHostGetNumOfPasses, Profiler_Host_GetNumOfPasses, numOfPasses);
+  GPUKIT_CUPTI(ProfilerHostGetSubMetrics, Profiler_Host_GetSubMetrics, ppSubMetrics);
+  GPUKIT_CUPTI(ProfilerHostGetSupportedChips, Profiler_Host_GetSupportedChips, ppChipNames);
+  GPUKIT_CUPTI(ProfilerHostInitialize, Profiler_Host_Initialize, pHostObject);
+  GPUKIT_CUPTI(ProfilerInitialize, Profiler_Initialize, pPriv);
+  GPUKIT_CUPTI(RangeProfilerCounterDataGetRangeInfo, RangeProfiler_CounterData_GetRangeInfo,
+               rangeName);
+  GPUKIT_CUPTI(RangeProfilerCounterDataImageInitialize, RangeProfiler_CounterDataImage_Initialize,
+               pCounterData);
+  GPUKIT_CUPTI(RangeProfilerDecodeData, RangeProfiler_DecodeData, numOfRangeDropped);
+  GPUKIT_CUPTI(RangeProfilerDisable, RangeProfiler_Disable, pRangeProfilerObject);
+  GPUKIT_CUPTI(RangeProfilerEnable, RangeProfiler_Enable, pRangeProfilerObject);
+  GPUKIT_CUPTI(RangeProfilerGetCounterDataInfo, RangeProfiler_GetCounterDataInfo, numTotalRanges);
+  GPUKIT_CUPTI(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize, counterDataSize);
+  GPUKIT_CUPTI(RangeProfilerPopRange, RangeProfiler_PopRange, pRangeProfilerObject);
+  GPUKIT_CUPTI(RangeProfilerPushRange, RangeProfiler_PushRange, pRangeName);
+  GPUKIT_CUPTI(RangeProfilerSetConfig, RangeProfiler_SetConfig, targetNestingLevel);
+  GPUKIT_CUPTI(RangeProfilerStart, RangeProfiler_Start, pRangeProfilerObject);
+  GPUKIT_CUPTI(RangeProfilerStop, RangeProfiler_Stop, isAllPassSubmitted);
 #undef GPUKIT_CUPTI
 };
 

@@ -1,6 +1,6 @@
 sources += files('nvtx.cpp')
 
-# The Range Profiler came with CUDA 12.6. Only this toolkit's own headers go with its cuda.h.
+# The Range Profiler came with CUDA 12.6.2. Only this toolkit's own headers go with its cuda.h.
 has_cupti = import('fs').exists(toolkit / 'include/cupti_range_profiler.h')
 cupti_headers = [cuda_headers]
 extras = toolkit / 'extras/CUPTI/include'

@@ -20,13 +20,16 @@ struct ShortName {
   std::string_view full_name;
 };
 
-constexpr std::array<ShortName, 9> short_names{{
+// Where a name comes twice, a chip has one of the two.
+constexpr std::array<ShortName, 11> short_names{{
     {"inst_executed", "smsp__inst_executed.sum"},
     {"warps_launched", "smsp__warps_launched.sum"},
     {"duration", "gpu__time_duration.sum"},
     {"dram_bytes", "dram__bytes.sum"},
     {"dram_bytes_read", "dram__bytes_read.sum"},
+    {"dram_bytes_read", "dram__bytes_op_read.sum"},
     {"dram_bytes_written", "dram__bytes_write.sum"},
+    {"dram_bytes_written", "dram__bytes_op_write.sum"},
     {"occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
     {"sm_throughput", "sm__throughput.avg.pct_of_peak_sustained_elapsed"},
     {"l2_hit_rate", "lts__t_sector_hit_rate.pct"},
@@ -123,21 +126,22 @@ CudaChip::CudaChip(const std::string& name) : name_(name), host_(name, nullptr) 
     }
   }
   for (const ShortName& one : short_names) {
-    if (bases_.contains(base_of(one.full_name))) names_.emplace_back(one.name);
+    if (bases_.contains(base_of(one.full_name)) && std::ranges::count(names_, one.name) == 0)
+      names_.emplace_back(one.name);
   }
   for (const auto& base : bases_) names_.push_back(base.first);
 }
 
-std::vector<std::string> CudaChip::suffixes_of(const std::string& base, CUpti_MetricType type) {
+std::vector<std::string> CudaChip::suffixes_of(const std::string& metric, CUpti_MetricType type) {
   const auto listed = cupti().ProfilerHostGetSubMetrics(
-      {.pHostObject = host_.get(), .metricType = type, .pMetricName = base.c_str()});
+      {.pHostObject = host_.get(), .metricType = type, .pMetricName = metric.c_str()});
   return {listed.ppSubMetrics, listed.ppSubMetrics + listed.numOfSubmetrics};
 }
 
 Metric CudaChip::describe(const std::string& metric) {
   std::string_view name = metric;
   for (const ShortName& one : short_names) {
-    if (metric == one.name) name = one.full_name;
+    if (name == one.name && bases_.contains(base_of(one.full_name))) name = one.full_name;
   }
   // A few base names have dots of their own.
   std::string base{name};
@@ -150,7 +154,9 @@ Metric CudaChip::describe(const std::string& metric) {
   }
 
   const std::scoped_lock lock{mutex_};
-  const std::vector<std::string> suffixes = suffixes_of(base, found->second);
+  // The CUPTI of CUDA 12 knows no base name by itself.
+  const std::string usual = base + usual_suffixes.at(found->second);
+  const std::vector<std::string> suffixes = suffixes_of(usual, found->second);
   std::string suffix{name.substr(base.size())};
   if (suffix.empty()) {
     suffix = usual_suffixes.at(found->second);
@@ -159,7 +165,7 @@ Metric CudaChip::describe(const std::string& metric) {
                   base, suffix, suggest(suffix, suffixes));
   }
   const auto properties = cupti().ProfilerHostGetMetricProperties(
-      {.pHostObject = host_.get(), .pMetricName = base.c_str()});
+      {.pHostObject = host_.get(), .pMetricName = usual.c_str()});
   return {base + suffix, properties.pDescription != nullptr ? properties.pDescription : "",
           unit_with(suffix, properties.pDimUnit), support::join(suffixes)};
 }

@@ -33,7 +33,7 @@ class CudaChip final : public Chip {
   Metric describe(const std::string& metric) override;
 
  private:
-  std::vector<std::string> suffixes_of(const std::string& base, CUpti_MetricType type);
+  std::vector<std::string> suffixes_of(const std::string& metric, CUpti_MetricType type);
 
   std::string name_;
   std::mutex mutex_;
