@@ -24,12 +24,16 @@ dlpack::Device tensor_device(const core::Device& device, gpukit_memory_kind memo
                  : dlpack::Device{dlpack::DeviceType::cuda, index};
 }
 
-void check_tensor_device(const core::Device& device, dlpack::Device given) {
+// What the tensor's memory is, if the device can use it.
+gpukit_memory_kind kind_of_tensor(const core::Device& device, dlpack::Device given) {
+  const bool is_cuda = device.backend() == GPUKIT_BACKEND_CUDA;
+  // PyTorch labels pinned memory as the CPU's. The driver knows whether it is.
+  if (is_cuda && given.type == dlpack::DeviceType::cpu) return GPUKIT_MEMORY_PINNED;
   for (const gpukit_memory_kind memory :
        {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED, GPUKIT_MEMORY_MANAGED}) {
     const dlpack::Device usable = tensor_device(device, memory);
-    const bool any_id = memory != GPUKIT_MEMORY_DEVICE && device.backend() == GPUKIT_BACKEND_CUDA;
-    if (given.type == usable.type && (given.id == usable.id || any_id)) return;
+    const bool any_id = memory != GPUKIT_MEMORY_DEVICE && is_cuda;
+    if (given.type == usable.type && (given.id == usable.id || any_id)) return memory;
   }
   fail(GPUKIT_ERROR_INVALID_ARGUMENT,
        "the tensor is on DLPack device type {}, number {}, but the context is on {}; copy it there",
@@ -84,11 +88,19 @@ void check_importable(const dlpack::Managed& managed) {
 
 std::shared_ptr<core::Buffer> wrap_tensor(core::Context& context, const dlpack::Tensor& tensor,
                                           core::Buffer::Release release) {
+  const gpukit_memory_kind kind = kind_of_tensor(context.device(), tensor.device);
   const std::uint64_t bytes = bytes_of_tensor(tensor);
   const auto start = reinterpret_cast<std::uintptr_t>(tensor.data);
   if (context.device().supports(GPUKIT_FEATURE_ADDRESSES)) {
-    return core::Buffer::borrow(context, start + tensor.byte_offset, bytes, false,
-                                std::move(release));
+    try {
+      return core::Buffer::borrow(context, start + tensor.byte_offset, bytes, false,
+                                  std::move(release), kind);
+    } catch (const support::Error& error) {
+      if (kind != GPUKIT_MEMORY_PINNED || error.status() != GPUKIT_ERROR_INVALID_ARGUMENT) throw;
+      fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+           "the tensor is in ordinary host memory, which {} cannot use; pin it, or copy it there",
+           context.device().label());
+    }
   }
   // `data` is a handle, which cannot be added to.
   return core::Buffer::borrow(context, start, tensor.byte_offset + bytes, false, std::move(release))
@@ -153,7 +165,7 @@ struct Export {
   void set_memory() {
     const core::Device& device = buffer->context().device();
     dlpack::Tensor& tensor = managed.tensor;
-    tensor.device = tensor_device(device, buffer->kind());
+    tensor.device = tensor_device(device, buffer->underlying_kind());
     if (buffer->size() == 0) return;
     const bool addressed = device.supports(GPUKIT_FEATURE_ADDRESSES);
     tensor.data = reinterpret_cast<void*>(addressed ? buffer->address() : buffer->memory()->native);
@@ -174,7 +186,6 @@ gpukit_status gpukit_buffer_import_dlpack(gpukit_context context, DLManagedTenso
     core::Stream* ready_on = pins.optional(stream);
     auto* managed = reinterpret_cast<dlpack::Managed*>(required(tensor, "the tensor"));
     check_importable(*managed);
-    check_tensor_device(found.device(), managed->tensor.device);
     if (ready_on != nullptr) found.require_same(ready_on->context(), "the stream", "the tensor");
 
     // The tensor is ours only once nothing can fail any more.

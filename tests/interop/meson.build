@@ -9,7 +9,12 @@ configure_file(
 )
 
 suites += {
-  'dlpack': {'kind': 'device', 'backends': ['cpu', 'cuda'], 'sources': files('dlpack.cpp')},
+  'dlpack': {
+    'kind': 'device',
+    'backends': ['cpu', 'cuda'],
+    'sources': files('dlpack.cpp', 'host_tensors.cpp'),
+    'on_driver': ['host_tensors'],
+  },
   # Other languages cannot load a library that needs a sanitizer's run time.
   'languages': {
     'kind': 'device',

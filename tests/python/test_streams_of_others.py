@@ -209,6 +209,18 @@ def test_a_buffer_is_exported_in_a_capture_and_copied_where_it_is(context, saxpy
         assert "dltensor" in repr(own.__dlpack__(stream=theirs.ptr))
 
 
+@pytest.mark.parametrize(("memory", "place"), [("pinned", 3), ("managed", 13)])
+def test_wrapped_host_memory_leaves_as_what_it_is(context, memory, place):
+    own = context.zeros(4, "float32", memory=memory)
+    # PyTorch labels pinned memory as the CPU's, as NumPy does.
+    for lender in (own, np.from_dlpack(own)) if memory == "pinned" else (own,):
+        view = context.wrap(lender)[1:]
+        assert view.__dlpack_device__() == (place, 0)
+        assert gpukit._core.read_capsule(view.__dlpack__())[1] == (place, 0)
+    with pytest.raises(TypeError, match="on the host"):
+        context.wrap(np.zeros(4))
+
+
 def test_an_export_makes_the_consumers_stream_wait(context, saxpy, theirs):
     stream, own = context.stream(), context.empty(4, "float32")
     hold(stream)

@@ -43,6 +43,7 @@ class Buffer(_core.Handle):
         self._kind, self._type = _core.ARG_STRICT_BUFFER, _arrays.type_of(dtype)
         self.context, self._shape, self._dtype = context, shape, dtype
         self._read_only = False
+        self._lent_on: int | None = None  # DLPack's device, for another library's host memory
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -80,7 +81,7 @@ class Buffer(_core.Handle):
     def _view(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Buffer:
         handle = _core.buffer_create_view(self, offset, math.prod(shape) * dtype.itemsize)
         view = Buffer(self.context, handle, shape, dtype)
-        view._read_only = self._read_only
+        view._read_only, view._lent_on = self._read_only, self._lent_on
         return view
 
     def __getitem__(self, index: SupportsIndex | slice) -> Buffer:
@@ -186,7 +187,9 @@ class Buffer(_core.Handle):
         device, memory = self.context.device, _core.buffer_get_info(self)["memory"]
         if device.backend != "cuda":
             return (_arrays.CPU, 0) if device.backend == "cpu" else (_arrays.OPENCL, device.index)
-        if memory == _core.MEMORY_PINNED:
+        if self._lent_on is not None:
+            return self._lent_on, 0
+        if memory in (_core.MEMORY_PINNED, _core.MEMORY_REGISTERED):
             return _arrays.CUDA_HOST, 0
         managed = memory == _core.MEMORY_MANAGED
         return (_arrays.CUDA_MANAGED, 0) if managed else (_arrays.CUDA, device.index)
@@ -232,7 +235,7 @@ class Buffer(_core.Handle):
             kept = consumer if consumer.capturing else kept
         layout = {"type": self._type, "shape": list(self._shape) or [0], "axis_count": self.ndim}
         tensor = _core.buffer_export_dlpack(self, layout, kept)
-        return _core.make_capsule(tensor, versioned, flags)
+        return _core.make_capsule(tensor, versioned, flags, self._lent_on or 0)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
@@ -261,16 +264,28 @@ def borrow(context: Context, array: _arrays.Array) -> Buffer:
         _arrays.CUDA_HOST: "cuda",
         _arrays.CUDA_MANAGED: "cuda",
     }
-    if backends.get(place) != device.backend or (place == _arrays.CUDA and index != device.index):
-        names = {_arrays.CPU: "the host", _arrays.CUDA: f"cuda:{index}"}
-        where = names.get(place, f"DLPack's device {array.device}")
-        raise InvalidArgumentError(
+    # PyTorch labels pinned memory as the CPU's. The driver knows whether it is.
+    if may_be_pinned := place == _arrays.CPU and device.backend == "cuda":
+        place = _arrays.CUDA_HOST
+
+    def refusal(where: str) -> InvalidArgumentError:
+        return InvalidArgumentError(
             f"the array is on {where}, but the context is on {device.id}; move it there, as "
             "context.buffer(array) does from the host"
         )
-    with handed_over([array.owner].clear) as owner:
-        options = {"flags": array.read_only, "release": _core.ON_RELEASE, "user_data": owner}
-        handle = _core.buffer_borrow(context, array.address, array.nbytes, options)
+
+    if backends.get(place) != device.backend or (place == _arrays.CUDA and index != device.index):
+        names = {_arrays.CPU: "the host", _arrays.CUDA: f"cuda:{index}"}
+        raise refusal(names.get(place, f"DLPack's device {array.device}"))
+    try:
+        with handed_over([array.owner].clear) as owner:
+            options = {"flags": array.read_only, "release": _core.ON_RELEASE, "user_data": owner}
+            handle = _core.buffer_borrow(context, array.address, array.nbytes, options)
+    except InvalidArgumentError:
+        if may_be_pinned:
+            raise refusal("the host, and not pinned") from None
+        raise
     buffer = Buffer(context, handle, array.shape, array.dtype)
     buffer._read_only = array.read_only
+    buffer._lent_on = place if place in (_arrays.CUDA_HOST, _arrays.CUDA_MANAGED) else None
     return buffer

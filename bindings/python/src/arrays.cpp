@@ -184,16 +184,20 @@ Ref capsule_of(Managed* managed) {
   return Ref{capsule};
 }
 
-// From the address of an exported tensor, whether the consumer knows versions, and more flags.
+// From the address of an exported tensor, whether the consumer knows versions, more flags, and
+// a type of device in place of the library's, or 0.
 PyObject* make_capsule(PyObject* /*module*/, PyObject* arguments) {
   unsigned long long address = 0;
   int versioned = 0;
   unsigned long long flags = 0;
-  if (PyArg_ParseTuple(arguments, "KpK", &address, &versioned, &flags) == 0) return nullptr;
+  int place = 0;
+  if (PyArg_ParseTuple(arguments, "KpKi", &address, &versioned, &flags, &place) == 0)
+    return nullptr;
   return entry([&] {
     auto* const managed =
         reinterpret_cast<Versioned*>(address);  // NOLINT(performance-no-int-to-ptr)
     managed->flags |= flags;
+    if (place != 0) managed->tensor.device = {static_cast<dlpack::DeviceType>(place), 0};
     if (versioned != 0) return capsule_of(managed);
     return capsule_of(new Legacy{managed->tensor, managed, [](Legacy* self) {
                                    auto* const inner = static_cast<Versioned*>(

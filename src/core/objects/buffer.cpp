@@ -181,11 +181,13 @@ std::shared_ptr<Buffer> Buffer::register_host(Context& context, void* host, std:
 }
 
 std::shared_ptr<Buffer> Buffer::borrow(Context& context, std::uint64_t native, std::uint64_t size,
-                                       bool read_only, Release release) {
+                                       bool read_only, Release release,
+                                       gpukit_memory_kind lent_as) {
   check_foreign_range(native, size);
   auto buffer = wrap_foreign(context, GPUKIT_MEMORY_BORROWED, size, read_only, std::move(release),
                              [&] { return context.native().borrow_memory(native, size); });
   buffer->owner().use_anywhere();
+  buffer->underlying_kind_ = lent_as;
   return buffer;
 }
 

@@ -24,7 +24,8 @@ class Buffer : public std::enable_shared_from_this<Buffer>, support::Immovable {
   static std::shared_ptr<Buffer> register_host(Context& context, void* host, std::uint64_t size,
                                                bool read_only, Release release);
   static std::shared_ptr<Buffer> borrow(Context& context, std::uint64_t native, std::uint64_t size,
-                                        bool read_only, Release release);
+                                        bool read_only, Release release,
+                                        gpukit_memory_kind lent_as = GPUKIT_MEMORY_DEVICE);
   static std::shared_ptr<Buffer> reserve(Context& context, std::uint64_t max_size,
                                          std::string_view name);
   static std::shared_ptr<Buffer> import_fd(Context& context, int fd, std::uint64_t size);
@@ -52,6 +53,11 @@ class Buffer : public std::enable_shared_from_this<Buffer>, support::Immovable {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] gpukit_memory_kind kind() const { return range_.kind; }
+  // The same, but for a borrowed buffer what its lender says that the memory is.
+  [[nodiscard]] gpukit_memory_kind underlying_kind() const {
+    return whole_ ? whole_->underlying_kind_ : underlying_kind_;
+  }
+  [[nodiscard]] bool is_view() const { return whole_ != nullptr; }
   [[nodiscard]] const backend::Memory* memory() const { return range_.memory; }
   [[nodiscard]] std::uint64_t offset() const { return range_.offset; }
   [[nodiscard]] std::uint64_t size() const { return size_.load(std::memory_order_acquire); }
@@ -111,6 +117,7 @@ class Buffer : public std::enable_shared_from_this<Buffer>, support::Immovable {
   std::shared_ptr<Buffer> whole_;    // of a view
   std::atomic<Time> address_taken_;  // in the whole buffer; zero for never
   std::string name_;
+  gpukit_memory_kind underlying_kind_ = range_.kind;
 };
 
 }  // namespace gpukit::core

@@ -71,6 +71,13 @@ def test_a_launch_goes_to_torchs_stream(on_gpu, context, saxpy, torch, eventuall
         saxpy(ALL, 1, y.cpu(), y, N)
 
 
+def test_a_pinned_tensor_is_an_argument(on_gpu, context, saxpy, torch):
+    x, y = torch.ones(N), torch.zeros(N, device="cpu").pin_memory()
+    saxpy(ALL, 2, x, y, N)
+    torch.cuda.synchronize()
+    assert y.sum() == 2 * N and context.wrap(y).numpy()[0] == 2
+
+
 def test_launches_are_captured_by_torch(on_gpu, context, saxpy, torch):
     y, graph, twos = torch.zeros(N), torch.cuda.CUDAGraph(), context.buffer([2] * N, "float32")
     y += 0
