@@ -59,6 +59,7 @@ struct Argument {
   std::uint64_t offset;
   std::uint64_t buffer_address;  // of the buffer or view; 0 for a raw address
   std::uint64_t buffer_size;
+  bool is_view;
 };
 
 // Nothing here outlives the call that takes it.

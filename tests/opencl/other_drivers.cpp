@@ -53,6 +53,29 @@ struct LazyDriver {
 
 }  // namespace
 
+TEST_CASE("views that do not overlap become sub-buffers that do not") {
+  test::in_child({}, [] {
+    const gpukit::Context context = open_context();
+    static const Api real = table();
+    static std::vector<std::pair<std::size_t, std::size_t>> regions;
+    table().CreateSubBuffer = [](cl_mem whole, cl_mem_flags flags, cl_buffer_create_type type,
+                                 const void* info, cl_int* code) {
+      const auto& region = *static_cast<const cl_buffer_region*>(info);
+      regions.emplace_back(region.origin, region.size);
+      return real.CreateSubBuffer(whole, flags, type, info, code);
+    };
+    const auto add = Module::compile(context, source).kernel("add");
+    const Buffer values{context, std::vector(3000, 0)};
+    const gpukit::Stream stream{context};
+    for (const std::size_t first : {0, 1024})
+      stream.launch(add, one, values.view(first, 1024), 1, gpukit::shared<int>(1));
+    stream.launch(add, one, values, 1, gpukit::shared<int>(1));
+    CHECK(regions == decltype(regions){{0, 4096}, {4096, 4096}});
+    CHECK(values.read()[0] == 2);
+    CHECK(values.read()[1024] == 1);
+  });
+}
+
 TEST_CASE("launches share flushes, and each starts with no further call") {
   test::in_child({}, [] {
     const gpukit::Context context = open_context();

@@ -46,12 +46,12 @@ ClMemory::ClMemory(BufferRef buffer, std::uint64_t bytes)
   release_blocks = true;
 }
 
-BufferRef ClMemory::tail(std::uint64_t offset) const {
+BufferRef ClMemory::part(std::uint64_t offset, std::uint64_t end) const {
   // A borrowed buffer may be a sub-buffer, which can have none of its own.
   const auto get = cl().GetMemObjectInfo;
   auto* const parent = query<cl_mem>(get, handle(), CL_MEM_ASSOCIATED_MEMOBJECT);
   const auto start = parent != nullptr ? query<std::size_t>(get, handle(), CL_MEM_OFFSET) : 0;
-  const cl_buffer_region region{start + offset, size - offset};
+  const cl_buffer_region region{start + offset, end - offset};
   return BufferRef{create("create a sub-buffer", cl().CreateSubBuffer,
                           parent != nullptr ? parent : handle(), cl_mem_flags{0},
                           cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region)};

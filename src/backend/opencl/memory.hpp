@@ -13,8 +13,8 @@ class ClMemory : public Memory {
   [[nodiscard]] cl_mem handle() const { return buffer_.get(); }
   // Unlike the handle, it is never used again for other memory. It is not 0.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
-  // A sub-buffer from `offset` to the end.
-  [[nodiscard]] BufferRef tail(std::uint64_t offset) const;
+  // A sub-buffer from `offset` up to `end`.
+  [[nodiscard]] BufferRef part(std::uint64_t offset, std::uint64_t end) const;
 
  private:
   BufferRef buffer_;

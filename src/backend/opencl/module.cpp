@@ -88,7 +88,7 @@ class ClFunction final : public Function {
     const cl_int code =
         cl().EnqueueNDRangeKernel(queue, kernel_.get(), axes, nullptr, threads.data(), block.data(),
                                   0, nullptr, is_new_shape(block, threads) ? &event : nullptr);
-    if (code != CL_SUCCESS) refuse_launch(code, launch.block);
+    if (code != CL_SUCCESS) throw error_of(code, "launch");
     if (event != nullptr) hold_exit_for(EventRef{event});
   }
 
@@ -154,7 +154,8 @@ class ClFunction final : public Function {
       refuse(index, GPUKIT_ERROR_INVALID_ARGUMENT,
              "is a pointer, but the kernel takes a value of the type " + parameter.type_name);
     }
-    if (argument.memory == nullptr || argument.offset == argument.memory->size) {
+    const std::uint64_t end = argument.buffer_address + argument.buffer_size;  // as an offset
+    if (argument.memory == nullptr || argument.offset == end) {
       return set_buffer(index, nullptr, {Argument::Kind::memory, 1, 0});
     }
     const ClMemory& memory = memory_of(*argument.memory);
@@ -162,7 +163,8 @@ class ClFunction final : public Function {
       refuse(index, GPUKIT_ERROR_UNSUPPORTED,
              "is pinned memory, which on OpenCL is only for copies; copy it to a device buffer");
     }
-    if (argument.offset == 0) {
+    // To use a buffer while another stream uses a part of it is undefined.
+    if (argument.offset == 0 && (!argument.is_view || end == memory.size)) {
       return set_buffer(index, memory.handle(), {Argument::Kind::memory, 1, memory.serial()});
     }
     if (argument.offset % device_.alignment != 0) {
@@ -171,7 +173,7 @@ class ClFunction final : public Function {
                              "pass the whole buffer and an index",
                              argument.offset, device_.info().target, device_.alignment));
     }
-    set_buffer(index, sub_buffers.emplace_back(memory.tail(argument.offset)).get(), {});
+    set_buffer(index, sub_buffers.emplace_back(memory.part(argument.offset, end)).get(), {});
   }
 
   static void check_extras(const Launch& launch) {
@@ -196,14 +198,6 @@ class ClFunction final : public Function {
            support::format("has the type {}, but gpukit passes no images, samplers, pipes or "
                            "queues; launch the kernel through its native handle",
                            found->type_name));
-  }
-
-  [[noreturn, gnu::cold]] void refuse_launch(cl_int code, const Extent& block) const {
-    const Extent& required = info_.required_block;
-    if (required[0] == 0 || required == block) throw error_of(code, "launch");
-    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
-                  "the block is {}x{}x{}, but the kernel's reqd_work_group_size is {}x{}x{}",
-                  block[0], block[1], block[2], required[0], required[1], required[2]);
   }
 
   const ClDevice& device_;

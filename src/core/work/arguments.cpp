@@ -91,7 +91,7 @@ struct Arguments::Slot {
 
 struct Arguments::Value {
   Value(const void* start, std::uint64_t size)
-      : detail{backend::Argument::Kind::value, size, 0, nullptr, 0, 0, 0}, bytes(start) {}
+      : detail{backend::Argument::Kind::value, size, 0, nullptr, 0, 0, 0, false}, bytes(start) {}
   explicit Value(const backend::Argument& pointer) : detail(pointer) {}
 
   [[nodiscard]] std::string_view view() const {
@@ -227,7 +227,8 @@ Arguments::Value Arguments::take_buffer(const Slot& slot) {
   }
   resources_.push_back(&buffer.owner());
   return Value{{backend::Argument::Kind::memory, pointer_size, buffer.address() + offset,
-                buffer.memory(), buffer.offset() + offset, buffer.address(), buffer.size()}};
+                buffer.memory(), buffer.offset() + offset, buffer.address(), buffer.size(),
+                buffer.is_view()}};
 }
 
 Arguments::Value Arguments::take_address(const Slot& slot) {
@@ -240,7 +241,7 @@ Arguments::Value Arguments::take_address(const Slot& slot) {
     slot.refuse(format("is the address {:#x}, which is no memory that {} can use", address,
                        context.device().label()));
   }
-  return Value{{backend::Argument::Kind::memory, pointer_size, address, nullptr, 0, 0, 0}};
+  return Value{{backend::Argument::Kind::memory, pointer_size, address, nullptr, 0, 0, 0, false}};
 }
 
 Arguments::Value Arguments::take_bytes(const Slot& slot) {
@@ -272,7 +273,7 @@ Arguments::Value Arguments::take_shared(const Slot& slot) {
   slot.kernel.check_block(0, slot.arg.value);
   has_shared_array_ = true;
   shared_bytes_ += slot.arg.value;
-  return Value{{backend::Argument::Kind::shared, slot.arg.value, 0, nullptr, 0, 0, 0}};
+  return Value{{backend::Argument::Kind::shared, slot.arg.value, 0, nullptr, 0, 0, 0, false}};
 }
 
 Arguments::Value Arguments::take_texture(const Slot& slot) {
