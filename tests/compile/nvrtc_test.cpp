@@ -350,6 +350,14 @@ TEST_CASE("a cache hit does not load NVRTC") {
   }
 }
 
+TEST_CASE("a compile does not start the driver") {
+  const auto child = test::run_child({{"LD_DEBUG", "files"}, {"GPUKIT_CACHE_SIZE", "0"}},
+                                     [] { build(job_for(fill, "sm_90")); });
+  CHECK(child.exit_code == 0);
+  CHECK(Contains("libnvrtc").match(child.err));
+  CHECK_FALSE(Contains("libcuda.so").match(child.err));
+}
+
 TEST_CASE("NVRTC is found in each layout, with the headers that belong to it") {
   const auto [library, headers] = GENERATE(table<std::string, std::string>(
       {{"lib64/libnvrtc.so.13", "include"},
@@ -384,5 +392,17 @@ TEST_CASE("NVRTC works off the loader's path, and its absence names the places t
     CHECK(build(job_for(fill, "sm_90")).kernels.size() == 1);
     CHECK(is_loaded(test::variable("CUDA_HOME") + "/libnvrtc-builtins"));
     CHECK_FAILS(build(job_for("#include <cuda_fp16.h>")), GPUKIT_ERROR_COMPILE, "no CUDA headers");
+  });
+
+  folder.write("include/cuda_runtime.h", "");
+  folder.write("include/cuda_fp16.h", "#include <nv/target>");
+  folder.write("include/mma.h", "#include \"crt/mma.h\"");
+  test::in_child({{"GPUKIT_CUDA_PATH", folder.path()}}, [] {
+    CHECK_FAILS(build(job_for("#include <cuda_fp16.h>\n__global__ void k(__half) {}")),
+                GPUKIT_ERROR_COMPILE, "nvidia-cuda-cccl");
+    CHECK_FAILS(build(job_for("#include <cub/cub.cuh>\n__global__ void k(cub::NullType) {}")),
+                GPUKIT_ERROR_COMPILE, "nvidia-cuda-cccl");
+    CHECK_FAILS(build(job_for("#include <mma.h>\n__global__ void k(nvcuda::wmma::layout_t) {}")),
+                GPUKIT_ERROR_COMPILE, "nvidia-cuda-crt", "nvidia-cuda-nvcc-cu12");
   });
 }

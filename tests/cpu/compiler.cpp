@@ -194,6 +194,32 @@ TEST_CASE_METHOD(Cpu, "headers that raw options lead to are never stale") {
   check("-isystem", 2, false);
 }
 
+TEST_CASE("the headers of NVIDIA's wheels are found in each layout, ahead of any others") {
+  const auto [runtime, cccl] = GENERATE(
+      table<std::string, std::string>({{"nvidia/cu13/", "nvidia/cu13/include/cccl/"},
+                                       {"nvidia/cuda_runtime/", "nvidia/cuda_cccl/include/"}}));
+  const test::TempFolder environment;
+  const std::string packages = "lib/python3.11/site-packages/";
+  environment.write(packages + runtime + "lib/libcudart.so.12", "");
+  environment.write(packages + runtime + "include/cuda_runtime.h", "");
+  environment.write(packages + runtime + "include/cuComplex.h",
+                    "#include <nv/of_the_test>\n#ifdef MORE\n#include <crt/of_the_test>\n#endif");
+  environment.write(packages + cccl + "nv/of_the_test", "#define ANSWER 42");
+  test::in_child({{"VIRTUAL_ENV", environment.path()},
+                  {"GPUKIT_CUDA_PATH", std::nullopt},
+                  {"CUDA_HOME", std::nullopt},
+                  {"CUDA_PATH", std::nullopt},
+                  {"LD_LIBRARY_PATH", std::nullopt}},
+                 [] {
+                   const Cpu cpu;
+                   const auto source =
+                       "#include <cuComplex.h>\n__global__ void k(int* out) { *out = ANSWER; }";
+                   CHECK(cpu.result_of(cpu.compile(source)) == 42);
+                   CHECK_FAILS(cpu.compile(source, {.defines = {"MORE"}}), GPUKIT_ERROR_UNSUPPORTED,
+                               "nvidia-cuda-crt", "nvidia-cuda-nvcc-cu12");
+                 });
+}
+
 TEST_CASE("a missing compiler is named, and images still load") {
   const test::TempFolder folder;
   const auto image = gpukit::Image::compile("cpu", GPUKIT_FORMAT_DEFAULT, seven).bytes();

@@ -106,15 +106,13 @@ std::uint64_t padding_after(std::uint64_t size) {
   return std::clamp<std::uint64_t>(2 * size, 2 << 10, 64 << 10);
 }
 
-std::string compile_object(std::string text, const Words& options, const std::string& toolkit,
+std::string compile_object(std::string text, const Words& options, const Words& toolkit,
                            const compile::Workspace& workspace, const Make& make) {
   Words all = joined(options, {"-fsanitize=thread,alignment,integer-divide-by-zero",
                                "-fno-optimize-sibling-calls", "-gdwarf-4", "-g1"});
   if (std::ranges::count(options, "-g") != 0) all.emplace_back("-g2");
-  for (const std::string& folder : {workspace.path("runtime"), toolkit}) {
-    if (!folder.empty())
-      all.push_back(support::format("-fdebug-prefix-map={}={}", folder, library_folder));
-  }
+  for (const std::string& folder : joined({workspace.path("runtime")}, toolkit))
+    all.push_back(support::format("-fdebug-prefix-map={}={}", folder, library_folder));
   const bool clang = text.find("gpukit_cpu_compiler_is_clang") != std::string::npos;
   std::string object =
       pad_variables(clang ? compile_with_clang(text, all, workspace, make)

@@ -18,8 +18,8 @@ using Make =
     std::function<std::string(std::string_view output, const Words& words, const Words& options)>;
 
 // Compiles translated source to "kernels.o" in the workspace, with unused bytes after each shared
-// and global variable, and returns that. `toolkit` is the folder of NVIDIA's headers, or "".
-std::string compile_object(std::string text, const Words& options, const std::string& toolkit,
+// and global variable, and returns that. `toolkit` has the folders of NVIDIA's headers.
+std::string compile_object(std::string text, const Words& options, const Words& toolkit,
                            const compile::Workspace& workspace, const Make& make);
 
 constexpr auto link_option =

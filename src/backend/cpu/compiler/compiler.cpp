@@ -8,6 +8,7 @@
 #include "backend/cpu/compiler/libraries.hpp"
 #include "backend/cpu/compiler/options.hpp"
 #include "backend/cpu/compiler/translate.hpp"
+#include "backend/cuda/compiler/toolkit.hpp"
 #include "compile/cache/cache.hpp"
 #include "compile/source/diagnostics.hpp"
 #include "compile/source/directives.hpp"
@@ -15,10 +16,8 @@
 #include "compile/source/structs.hpp"
 #include "compile/source/workspace.hpp"
 #include "support/embedded.hpp"
-#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/shared_library.hpp"
 
 namespace gpukit::backend::cpu {
 
@@ -64,33 +63,14 @@ template <class Overlay, class Field> constexpr int __gpukit_offset(const Overla
   return at;
 })";
 
-// Where the half-precision headers are, or "".
-std::string toolkit_headers() {
-  auto roots = split_folders(support::environment("GPUKIT_CUDA_PATH").value_or(""));
-  if (roots.empty()) {
-    if (auto wheels = support::wheels_beside(); !wheels.empty()) roots.push_back(std::move(wheels));
-    for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-      if (auto root = support::environment(variable).value_or(""); !root.empty())
-        roots.push_back(root);
-    }
-    roots.emplace_back("/usr/local/cuda");
-  }
-  for (const auto& root : roots) {
-    for (const char* folder : {"/include", "/nvidia/cu13/include"}) {
-      if (compile::stamp_of(root + folder + "/cuda_fp16.h")) return root + folder;
-    }
-  }
-  return "";
-}
-
 // One compile: preprocess, translate, compile, link.
 class Build {
  public:
-  Build(const compile::Attempt& source, const Options& options)
-      : source_(source), options_(options) {}
+  Build(const compile::Attempt& source, const Options& options, const Words& toolkit)
+      : source_(source), options_(options), toolkit_(toolkit) {}
 
   compile::Result run() {
-    const auto libraries = list_library_headers(toolkit_headers());
+    const auto libraries = list_library_headers(toolkit_);
     auto sources = source_.first.gather(
         job_,
         {.fallbacks = libraries, .copy_prefix = workspace_.copy_prefix(), .edit = source_.edit});
@@ -129,8 +109,9 @@ class Build {
     for (const auto& define : job_.defines) words.push_back("-D" + define);
     words.insert(words.end(), {"-isystem", workspace_.path("runtime"), "-include",
                                workspace_.path("runtime/gpukit_cpu/prelude.h")});
-    if (const auto toolkit = toolkit_headers(); !toolkit.empty()) {
-      words.insert(words.end(), {"-idirafter", toolkit + "/cccl", "-idirafter", toolkit});
+    // Ahead of another toolkit in /usr/local/include. Naming /usr/include would reorder the search.
+    for (const auto& folder : toolkit_) {
+      if (folder != "/usr/include") words.insert(words.end(), {"-isystem", folder});
     }
     words.insert(words.end(), options_.preprocessor.begin(), options_.preprocessor.end());
     words.push_back(workspace_.write("source/gpukit-source.cpp", main_text(sources.text)));
@@ -170,7 +151,7 @@ class Build {
 
   std::string compile_object(const std::string& text) {
     if (checked_) {
-      return check::compile_object(text, options_.language, toolkit_headers(), workspace_,
+      return check::compile_object(text, options_.language, toolkit_, workspace_,
                                    std::bind_front(&Build::make, this));
     }
     return make("kernels.o", {"-c", "-pipe", workspace_.write("translated.ii", text)},
@@ -246,8 +227,12 @@ class Build {
       return mentions(support::format("fatal error: {}", folder)) ||
              mentions(support::format("fatal error: '{}", folder));
     };
+    if (const auto advice = cuda::name_missing_wheel(log_, toolkit_);
+        !advice.empty() && !toolkit_.empty() && !lacks("cub/")) {
+      support::fail(GPUKIT_ERROR_UNSUPPORTED, "{}: {}\n{}", job_.name, advice, log_);
+    }
     const bool cub = lacks("cub/") || mentions("member of 'cub'") || mentions("in namespace 'cub'");
-    const bool cccl = toolkit_headers().empty() && (lacks("cuda/") || lacks("thrust/"));
+    const bool cccl = toolkit_.empty() && (lacks("cuda/") || lacks("thrust/"));
     for (const auto& [what, reason] : refusals) {
       if (mentions(support::format("gpukit_cpu: {}", what)) || (cub && what.ends_with("CUB")) ||
           (cccl && what.starts_with("libcu++"))) {
@@ -262,6 +247,7 @@ class Build {
   const compile::Attempt& source_;
   const compile::Job& job_ = source_.job;
   const Options& options_;
+  const Words& toolkit_;  // the folders of NVIDIA's headers
   const bool checked_ = (job_.flags & GPUKIT_COMPILE_CHECK) != 0;
   std::string program_ = find_host_compiler();
   compile::Workspace workspace_;
@@ -282,12 +268,11 @@ std::string predefined_macros(const Options& options) {
 
 compile::Result compile_with_host_compiler(compile::Job job) {
   const Options options = take_options(job);
-  Words toolkit{toolkit_headers()};
-  std::erase(toolkit, "");
-  if (!toolkit.empty()) toolkit.push_back(toolkit.front() + "/cccl");
+  const Words toolkit = cuda::find_toolkit_headers();
   return compile::compile_cuda_source(
       job, options.first,
-      {.compile = [&](const compile::Attempt& source) { return Build{source, options}.run(); },
+      {.compile =
+           [&](const compile::Attempt& source) { return Build{source, options, toolkit}.run(); },
        .search = {},
        .toolkit_folders = toolkit,
        .predefined = [&](const compile::Job&) { return predefined_macros(options); }});
@@ -302,7 +287,8 @@ class HostCompiler final : public compile::Compiler {
       return key.hash();
     }();
     return support::format("cpu {:x} {} {}", runtime[0],
-                           compile::file_identity(find_host_compiler()), toolkit_headers());
+                           compile::file_identity(find_host_compiler()),
+                           support::join(cuda::find_toolkit_headers()));
   }
 
   compile::Result compile(const compile::Job& job) override {

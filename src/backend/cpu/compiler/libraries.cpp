@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <set>
 
-#include "compile/cache/file_state.hpp"
 #include "support/format.hpp"
 
 namespace gpukit::backend::cpu {
@@ -13,22 +12,21 @@ constexpr std::string_view library_mark = "// gpukit_cpu: a library's header\n";
 
 }  // namespace
 
-std::vector<compile::Header> list_library_headers(const std::string& toolkit) {
+std::vector<compile::Header> list_library_headers(const Words& toolkit) {
   std::set<std::string> names;  // these need no toolkit
   for (const char* group : {"block", "warp"}) {
     for (const char* job : {"reduce", "scan", "load", "store"}) {
       names.insert(support::format("cub/{0}/{0}_{1}.cuh", group, job));
     }
   }
-  // CUDA 13 moved them.
-  const bool moved = compile::stamp_of(toolkit + "/cccl/cuda/atomic").has_value();
-  for (const char* folder : {"cub/", "cub/block/", "cub/warp/", "cub/thread/", "cuda/", "cuda/std/",
-                             "nv/", "thrust/", "thrust/iterator/", "thrust/random/"}) {
-    std::error_code absent;
-    const auto path = support::format("{}/{}{}", toolkit, moved ? "cccl/" : "", folder);
-    for (const auto& entry :
-         std::filesystem::directory_iterator{toolkit.empty() ? "" : path, absent}) {
-      if (!entry.is_directory(absent)) names.insert(folder + entry.path().filename().string());
+  for (const std::string& root : toolkit) {
+    for (const char* folder :
+         {"cub/", "cub/block/", "cub/warp/", "cub/thread/", "cuda/", "cuda/std/", "nv/", "thrust/",
+          "thrust/iterator/", "thrust/random/"}) {
+      std::error_code absent;
+      for (const auto& entry : std::filesystem::directory_iterator{root + '/' + folder, absent}) {
+        if (!entry.is_directory(absent)) names.insert(folder + entry.path().filename().string());
+      }
     }
   }
   names.erase("cub/cub.cuh");

@@ -10,8 +10,8 @@
 
 namespace gpukit::backend::cpu {
 
-// Marks for Search::fallbacks. `toolkit` is the folder of NVIDIA's headers, or "".
-std::vector<compile::Header> list_library_headers(const std::string& toolkit);
+// Marks for Search::fallbacks. `toolkit` has the folders of NVIDIA's headers.
+std::vector<compile::Header> list_library_headers(const Words& toolkit);
 
 // Removes the marks from what was gathered, and returns the names that need a wrapper.
 Words take_library_headers(std::vector<compile::Header>& gathered);

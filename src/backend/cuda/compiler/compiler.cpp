@@ -8,6 +8,7 @@
 #include "backend/cuda/compiler/nvrtc.hpp"
 #include "backend/cuda/compiler/stand_ins.hpp"
 #include "backend/cuda/compiler/target.hpp"
+#include "backend/cuda/compiler/toolkit.hpp"
 #include "backend/cuda/image/inspect.hpp"
 #include "backend/cuda/image/notes.hpp"
 #include "compile/source/diagnostics.hpp"
@@ -86,7 +87,7 @@ Words options_of(const compile::Job& job, const Output& output) {
   // What has no annotation is for the device, since host code is left out.
   Words options{"-arch=" + output.target.name(), "-default-device"};
   // NVRTC's own cache starts the driver, and gpukit's has already missed.
-  if (nvrtc_facts().major >= 13) options.emplace_back("-no-cache");
+  if (nvrtc_facts().is_at_least(12, 9)) options.emplace_back("-no-cache");
   if (output.format == GPUKIT_FORMAT_LTOIR) options.emplace_back("-dlto");
   if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) options.emplace_back("-rdc=true");
   if ((job.flags & GPUKIT_COMPILE_DEBUG) != 0) {
@@ -253,6 +254,9 @@ class Compilation {
       message += support::format(
           "\nthere are no CUDA headers beside {}; install them, or add an include path",
           nvrtc_files().path);
+    } else if (const auto advice = name_missing_wheel(log_, nvrtc_files().include_folders);
+               !advice.empty()) {
+      message += '\n' + advice;
     }
     if ((log_.find("device-side kernel launch") != npos ||
          log_.find("separate compilation") != npos) &&
@@ -352,8 +356,7 @@ std::string predefined_macros(const compile::Job& job, const Output& output) {
                "__CUDART_API_VERSION=CUDART_VERSION"};
   if (target.name().ends_with('a')) {
     macros.push_back(support::format("__CUDA_ARCH_FEAT_SM{}_ALL", target.number));
-    if (nvrtc.major * 100 + nvrtc.minor >= 1209)
-      macros.emplace_back("__CUDA_ARCH_SPECIFIC__=__CUDA_ARCH__");
+    if (nvrtc.is_at_least(12, 9)) macros.emplace_back("__CUDA_ARCH_SPECIFIC__=__CUDA_ARCH__");
   }
   if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) macros.emplace_back("__CUDACC_RDC__");
   if ((job.flags & GPUKIT_COMPILE_DEBUG) != 0) macros.emplace_back("__CUDACC_DEBUG__");

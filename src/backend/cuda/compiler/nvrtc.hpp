@@ -28,6 +28,10 @@ struct NvrtcFacts {
   int minor = 0;
   std::string version;
   std::vector<int> architectures;  // in rising order; never empty
+
+  [[nodiscard]] bool is_at_least(int its_major, int its_minor) const {
+    return major > its_major || (major == its_major && minor >= its_minor);
+  }
 };
 
 // Loads NVRTC, or throws "unavailable".

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <sstream>
 
 #include "support/basics.hpp"
 #include "support/environment.hpp"
@@ -67,14 +68,51 @@ Paths matching(std::string_view folder, std::string_view pattern) {
   return paths;
 }
 
+bool has_header(std::span<const std::string> folders, std::string_view name) {
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    return exists(support::format("{}/{}", folder, name));
+  });
+}
+
+// The parts that NVIDIA's wheels split a toolkit's headers into.
+struct HeaderWheel {
+  std::string_view prefixes;  // of its headers' names
+  std::string_view sample;    // a header that it has
+  std::string_view name;
+  std::string_view name_in_12;
+};
+
+constexpr std::array header_wheels{
+    HeaderWheel{"nv/ cuda/ cub/ thrust/", "nv/target", "nvidia-cuda-cccl", "nvidia-cuda-cccl-cu12"},
+    HeaderWheel{"crt/", "crt/mma.h", "nvidia-cuda-crt", "nvidia-cuda-nvcc-cu12"},
+    HeaderWheel{"curand", "curand_kernel.h", "nvidia-curand", "nvidia-curand-cu12"}};
+
+// In the words of NVRTC, GCC and Clang.
+bool says_it_lacks(std::string_view log, std::string_view prefix) {
+  return std::ranges::any_of(
+      std::array{"source file \"", "fatal error: ", "fatal error: '"}, [&](const char* words) {
+        return log.find(support::format("{}{}", words, prefix)) != std::string_view::npos;
+      });
+}
+
 // Each step does nothing once the library is found, since a cache hit waits for this search.
 class Finder {
  public:
-  explicit Finder(const ToolkitPart& part) : part_(part) {}
+  // With `for_headers`, it stops where the library would be in a toolkit that has headers.
+  explicit Finder(const ToolkitPart& part, bool for_headers = false)
+      : part_(part), for_headers_(for_headers) {}
 
   [[nodiscard]] const std::string& found() const { return found_; }
   [[nodiscard]] const Paths& tried() const { return tried_; }
 
+  // Returns whether GPUKIT_CUDA_PATH kept it from the usual places.
+  bool search() {
+    const Paths only = folders_in("GPUKIT_CUDA_PATH");
+    only.empty() ? search_everywhere() : in_roots(only);
+    return !only.empty();
+  }
+
+ private:
   void search_everywhere() {
     if (const std::string wheels = support::wheels_beside(); !wheels.empty()) in_roots({wheels});
     for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) in_roots(folders_in(variable));
@@ -111,7 +149,6 @@ class Finder {
     }
   }
 
- private:
   bool begin(const std::string& place) {
     if (!found_.empty() || std::ranges::count(tried_, place) != 0) return false;
     tried_.push_back(place);
@@ -119,10 +156,16 @@ class Finder {
   }
 
   void in_file(const std::string& path) {
-    if (found_.empty() && exists(path)) found_ = real_path(path);
+    if (!found_.empty()) return;
+    if (for_headers_) {
+      if (has_header(toolkit_include_folders(path), "cuda_runtime.h")) found_ = path;
+    } else if (exists(path)) {
+      found_ = real_path(path);
+    }
   }
 
   void in_folder(const std::string& folder) {
+    if (!found_.empty() || !exists(folder)) return;
     for (const int major : majors)
       in_file(support::format("{}/{}.so.{}", folder, part_.stem, major));
   }
@@ -147,6 +190,7 @@ class Finder {
   }
 
   const ToolkitPart& part_;
+  bool for_headers_;
   std::string found_;
   Paths tried_;
 };
@@ -155,18 +199,13 @@ class Finder {
 
 std::string find_toolkit_library(const ToolkitPart& part) {
   Finder finder{part};
-  const Paths only = folders_in("GPUKIT_CUDA_PATH");
-  if (only.empty()) {
-    finder.search_everywhere();
-  } else {
-    finder.in_roots(only);
-  }
+  const bool confined = finder.search();
   if (!finder.found().empty()) return finder.found();
   support::fail(GPUKIT_ERROR_UNAVAILABLE, "{0} ({1}.so.13 or {1}.so.12) is not in {2}; {3}",
                 part.title, part.stem, support::join(finder.tried()),
-                only.empty() ? "install a CUDA toolkit, 12.4 or newer, or set CUDA_HOME to one"
-                             : "set GPUKIT_CUDA_PATH to a CUDA toolkit, or unset it to search the "
-                               "usual places");
+                !confined ? "install a CUDA toolkit, 12.4 or newer, or set CUDA_HOME to one"
+                          : "set GPUKIT_CUDA_PATH to a CUDA toolkit, or unset it to search the "
+                            "usual places");
 }
 
 support::SharedLibrary open_toolkit_library(const ToolkitPart& part, const std::string& path) {
@@ -208,12 +247,32 @@ std::vector<std::string> toolkit_include_folders(const std::string& path) {
     add(folder + inner + "/cccl");
   }
   // The wheels of CUDA 12 have a folder each.
-  if (folders.empty()) {
+  if (folder.ends_with("/cuda_runtime/lib") ||
+      (folders.empty() && !folder.ends_with("/cu13/lib"))) {
     for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"}) {
       add(support::format("{}/../../{}/include", folder, wheel));
     }
   }
   return folders;
+}
+
+std::vector<std::string> find_toolkit_headers() {
+  constexpr ToolkitPart runtime{"the CUDA runtime", "libcudart", "cuda_runtime"};
+  Finder finder{runtime, true};
+  finder.search();
+  return finder.found().empty() ? Paths{} : toolkit_include_folders(finder.found());
+}
+
+std::string name_missing_wheel(std::string_view log, std::span<const std::string> folders) {
+  for (const auto& [prefixes, sample, name, name_in_12] : header_wheels) {
+    std::istringstream words{std::string{prefixes}};
+    for (std::string prefix; words >> prefix;) {
+      if (!says_it_lacks(log, prefix) || has_header(folders, sample)) continue;
+      return support::format("the CUDA toolkit lacks {}; install the wheel {}, or for CUDA 12 {}",
+                             sample, name, name_in_12);
+    }
+  }
+  return "";
 }
 
 }  // namespace gpukit::backend::cuda

@@ -37,4 +37,11 @@ std::vector<const char*> c_strings(std::span<const std::string> texts);
 // The include folders that belong with the library at `path`; none if its toolkit has no headers.
 std::vector<std::string> toolkit_include_folders(const std::string& path);
 
+// Those of the first toolkit that has headers, whether or not it has NVRTC; none if there is none.
+std::vector<std::string> find_toolkit_headers();
+
+// If a compiler's log says that it lacks a header of a part that the toolkit in `folders` lacks,
+// a sentence that names the wheel to install. Else "".
+std::string name_missing_wheel(std::string_view log, std::span<const std::string> folders);
+
 }  // namespace gpukit::backend::cuda
