@@ -21,7 +21,8 @@ struct FunctionInfo {
   std::uint32_t static_shared_bytes = 0;
   std::uint32_t max_dynamic_shared_bytes = 0;
   std::uint32_t registers = 0;
-  std::array<std::uint32_t, 3> required_block{};  // all zero if any will do, or it is not known
+  std::array<std::uint32_t, 3> required_block{};    // all zero if any will do, or it is not known
+  std::array<std::uint32_t, 3> required_cluster{};  // likewise
 };
 
 struct Shape {

@@ -3,6 +3,7 @@
 
 #include <gpukit/image.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -40,6 +41,7 @@ struct Symbol {
 
 struct Kernel : Symbol {
   std::vector<Parameter> parameters;
+  std::array<std::uint32_t, 3> required_block{};  // all zero if any will do, or it is not known
 };
 
 struct Image {

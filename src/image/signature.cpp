@@ -1,5 +1,6 @@
 // What a mangled name says of a kernel and its parameters.
 #include <algorithm>
+#include <charconv>
 
 #include "image/demangle/demangle.hpp"
 #include "image/names.hpp"
@@ -37,6 +38,18 @@ std::string_view without_return_type(std::string_view head) {
   return head;
 }
 
+// In relocatable code, what is static is named "__nv_static_<length>_<its file's id>_<symbol>".
+std::string_view without_static_prefix(std::string_view symbol) {
+  constexpr std::string_view prefix = "__nv_static_";
+  if (!symbol.starts_with(prefix)) return symbol;
+  std::size_t length = 0;
+  const char* const end = std::from_chars(symbol.begin() + prefix.size(), symbol.end(), length).ptr;
+  const std::string_view rest{end, symbol.end()};
+  const bool fits =
+      length != 0 && rest.size() > 2 && length < rest.size() - 2 && rest[length + 1] == '_';
+  return fits ? rest.substr(length + 2) : symbol;
+}
+
 bool sizes_agree(const Parameter& a, const Parameter& b) {
   return a.size == 0 || b.size == 0 || a.size == b.size;
 }
@@ -53,12 +66,21 @@ std::string without(std::string_view name, std::string_view part) {
 }
 
 std::string source_name(std::string_view symbol) {
-  // Relocatable code puts a prefix before the symbols of static kernels and variables.
-  if (const auto inner = symbol.find("__Z");
-      symbol.starts_with("__nv_static_") && inner != std::string_view::npos) {
-    symbol.remove_prefix(inner + 1);
+  const std::string_view inner = without_static_prefix(symbol);
+  std::string name = demangle(inner);
+  if (name.empty() && inner != symbol) return std::string{inner};
+  // What has internal linkage may lie in a namespace that is named after its file.
+  for (std::size_t at = 0; (at = name.find("_INTERNAL_", at)) != std::string::npos;) {
+    const std::size_t end = name.find("::", at);
+    const bool begins_name =
+        at == 0 || std::string_view{" <(&"}.find(name[at - 1]) != std::string::npos;
+    if (begins_name && end != std::string::npos && name.find_first_of(" <(,", at) > end) {
+      name.erase(at, end + 2 - at);
+    } else {
+      ++at;
+    }
   }
-  return without(demangle(symbol), anonymous_namespace);
+  return without(name, anonymous_namespace);
 }
 
 Kernel describe_kernel(std::string_view symbol) {

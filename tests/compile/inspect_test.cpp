@@ -190,6 +190,18 @@ TEST_CASE("a mangled name tells only what is certain") {
   CHECK(compile::describe_kernel("_Zbroken").name == "_Zbroken");
 }
 
+TEST_CASE("what compilers add to a name with internal linkage is left out") {
+  namespace compile = gpukit::compile;
+  const std::string relocatable = "__nv_static_23__0568db79_4_s_cu__Z1kPi_";
+  const std::string inner = "_ZN32_INTERNAL_0568db79_4_s_cu__Z1kPi2ns5innerE";
+  CHECK(compile::describe_global(inner).name == "ns::inner");
+  CHECK(compile::describe_global("_ZN32_INTERNAL_0568db79_4_s_cu__Z1kPi5tunedE").name == "tuned");
+  CHECK(compile::describe_global(relocatable + inner).name == "ns::inner");
+  CHECK(compile::describe_global(relocatable + "table").name == "table");
+  CHECK(compile::describe_kernel(relocatable + "_Z2skPi").name == "sk");
+  CHECK(compile::describe_global("__nv_static_99_short").name == "__nv_static_99_short");
+}
+
 TEST_CASE("a kernel is found under any spelling, or the candidates are listed") {
   compile::Image image;
   for (const char* symbol : {"saxpy", "_ZN2ns5scaleIKjLj4EEEvPT_", "_Z3addPf", "_Z3addPKi"}) {

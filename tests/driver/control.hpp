@@ -24,6 +24,7 @@ struct Settings {
   std::uint64_t memory_bytes = 8ULL << 30;
   int version = 13090;  // also hides newer functions, and refuses newer PTX
   bool pools = true;
+  bool concurrent_managed = true;    // false on Windows and Jetson
   bool stub = false;                 // every call answers CUDA_ERROR_STUB_LIBRARY
   std::vector<std::string> missing;  // functions, as "cuMemPoolCreate"
 };

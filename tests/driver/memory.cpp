@@ -328,6 +328,7 @@ DRIVER_FUNCTION(MemPrefetchAsync, 8000, CUdeviceptr start, std::size_t size, CUd
   Stream& stream = stream_of(handle);
   refuse_if_capturing(stream);
   if (device != CU_DEVICE_CPU) device_at(device);
+  refuse_unless(state().settings.concurrent_managed, CUDA_ERROR_INVALID_DEVICE);
   const Memory& memory = known_range_at(start, size);
   refuse_unless(memory.type == Type::managed && size != 0);
   submit(stream, CU_GRAPH_NODE_TYPE_EMPTY, {{&memory}, {}});

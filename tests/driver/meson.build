@@ -35,7 +35,7 @@ suites += {
     'kind': 'api',
     'driver': true,
     'sanitize': true,
-    'sources': files('backend_test.cpp', 'startup_test.cpp', 'strictness_test.cpp'),
+    'sources': files('backend_test.cpp', 'manual_test.cpp', 'startup_test.cpp', 'strictness_test.cpp'),
     'env': {
       'CUDA_VISIBLE_DEVICES': '0,1,2',
       'GPUKIT_TEST_DEVICE': 'cuda',

@@ -63,6 +63,8 @@ class JitLog {
 };
 
 void check_fits_device(const Image& image, const JitLog& log) {
+  refuse_unless(!image.target.starts_with("lto_"), CUDA_ERROR_NO_BINARY_FOR_GPU);
+  refuse_unless(gpukit::compile::needs_of(image).undefined.empty(), CUDA_ERROR_NOT_FOUND);
   if (image.format == GPUKIT_FORMAT_FATBIN) return;
   const Settings& settings = state().settings;
   const int device = settings.compute_major * 10 + settings.compute_minor;
@@ -87,6 +89,13 @@ Image read_image(const char* bytes) {
   } catch (const gpukit::support::Error& error) {
     misuse(CUDA_ERROR_INVALID_IMAGE, error.what());  // which can crash the real driver
   }
+}
+
+// Of PTX that has one kernel, and a cluster along x.
+int cluster_width(const Image& image) {
+  constexpr std::string_view mark = ".reqnctapercluster ";
+  const std::size_t at = image.format == GPUKIT_FORMAT_PTX ? image.bytes.find(mark) : SIZE_MAX;
+  return at != SIZE_MAX ? std::stoi(image.bytes.substr(at + mark.size())) : 0;
 }
 
 Function& function_of(CUfunction handle) {
@@ -149,6 +158,7 @@ DRIVER_FUNCTION(ModuleLoadDataEx, 2010, CUmodule* handle, const void* bytes, uns
   for (const auto& kernel : image.kernels) {
     Function& function = *module.functions.emplace_back(&create<Function>("", &context));
     function.symbol = kernel.symbol;
+    function.attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = cluster_width(image);
     for (const auto& parameter : kernel.parameters)
       function.parameter_sizes.push_back(parameter.size);
   }
@@ -294,6 +304,8 @@ Work kernel_work(const CUDA_KERNEL_NODE_PARAMS& launch, const Context& context) 
   if (launch.sharedMemBytes > static_cast<unsigned>(function.max_dynamic_shared)) {
     misuse(CUDA_ERROR_INVALID_VALUE, "the function has not opted in to that much shared memory");
   }
+  const int cluster = function.attributes.at(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+  refuse_unless(cluster == 0 || launch.gridDimX % cluster == 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
   Work work{{&function}, {}};
   KernelCall call{{}, function.globals};
   for (std::size_t i = 0; i < function.parameter_sizes.size(); ++i) {

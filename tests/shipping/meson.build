@@ -6,7 +6,8 @@ suites += {
   },
   'shipped': {
     'kind': 'device',
-    'sources': files('running.cpp'),
+    'sources': files('demands.cpp', 'running.cpp'),
+    'on_driver': ['demands'],
     'dependencies': cuda_headers,
     'sanitize': false,
     'backends': ['cpu', 'cuda'],

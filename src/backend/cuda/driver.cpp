@@ -69,6 +69,8 @@ gpukit_status status_of(CUresult result) {
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
     case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
     case error_contained:
     case error_tensor_memory_leak: return GPUKIT_ERROR_DEVICE_FAULT;
     default: return GPUKIT_ERROR_DRIVER;

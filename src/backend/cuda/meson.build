@@ -5,6 +5,7 @@ sources += files(
   'device.cpp',
   'driver.cpp',
   'graph.cpp',
+  'load_errors.cpp',
   'memory.cpp',
   'module.cpp',
   'partitions.cpp',

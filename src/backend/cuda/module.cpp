@@ -5,14 +5,13 @@
 #include <climits>
 #include <set>
 
-#include "backend/cuda/image/inspect.hpp"
+#include "backend/cuda/load_errors.hpp"
 #include "backend/cuda/memory.hpp"
 #include "image/names.hpp"
 
 namespace gpukit::backend::cuda {
 namespace {
 
-using support::Error;
 using support::fail;
 
 constexpr std::uint64_t portable_cluster_blocks = 8;
@@ -27,25 +26,6 @@ void check_format(const compile::Image& image) {
     fail(GPUKIT_ERROR_INVALID_IMAGE,
          "the image is for \"{}\", but a CUDA device loads PTX, cubins and fatbins", image.target);
   }
-}
-
-[[noreturn]] void fail_to_load(CUresult result, const compile::Image& image,
-                               const DeviceInfo& device, const std::string& log) {
-  const Error error = make_error(result, "cannot load the image");
-  if (error.status() != GPUKIT_ERROR_INVALID_IMAGE) throw Error{error};
-  std::string message = error.what();
-  if (image.format == GPUKIT_FORMAT_PTX) {
-    message += support::format("; it is PTX {}, and the driver supports CUDA {}",
-                               compile::ptx_version(image.bytes), device.driver_version);
-  }
-  message += support::format("; it is for {}, and {} is sm_{}{}",
-                             image.target.empty() ? "an unknown architecture" : image.target,
-                             device.name, device.compute_major, device.compute_minor);
-  if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-    message += "; update the driver, or load a cubin";
-  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) message += "; compile it for this GPU";
-  if (!log.empty()) message += "\n" + log;
-  throw Error{GPUKIT_ERROR_INVALID_IMAGE, message, result};
 }
 
 class CudaModule final : public Module {
@@ -166,12 +146,16 @@ std::unique_ptr<Module> load_module(SharedContext context, const compile::Image&
 
 CudaFunction::CudaFunction(const CudaContext& context, CUfunction handle,
                            const compile::Kernel& known, bool listed)
-    : context_(context.handle()), handle_(handle) {
+    : context_(context.handle()),
+      handle_(handle),
+      multiprocessors_(context.device().info().multiprocessors) {
   info_.max_threads_per_block = number(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   info_.static_shared_bytes = number(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   info_.registers = number(CU_FUNC_ATTRIBUTE_NUM_REGS);
   const std::uint32_t most = context.device().info().max_shared_bytes;
   info_.max_dynamic_shared_bytes = most - std::min(most, info_.static_shared_bytes);
+  info_.required_block = known.required_block;
+  if (context.device().supports(GPUKIT_FEATURE_CLUSTER_LAUNCH)) read_required_cluster();
   allowed_shared_bytes_ = number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   info_.parameters =
       listed && !cu().FuncGetParamInfo ? known.parameters : read_parameters(known, listed);
@@ -181,6 +165,14 @@ std::uint32_t CudaFunction::number(CUfunction_attribute attribute) const {
   int value = 0;
   cu().FuncGetAttribute(&value, attribute, handle_);
   return static_cast<std::uint32_t>(value);
+}
+
+void CudaFunction::read_required_cluster() {
+  const std::uint32_t width = number(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+  if (width == 0) return;
+  info_.required_cluster = {width, std::max(1U, number(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT)),
+                            std::max(1U, number(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH))};
+  allow_cluster(info_.required_cluster);
 }
 
 // The driver's sizes are the truth, and types are added where the image agrees with them. It tells
@@ -220,12 +212,19 @@ void CudaFunction::allow_cluster(const Extent& cluster) {
 }
 
 Shape CudaFunction::suggest_shape(std::uint32_t shared_bytes) {
-  const Relaxed scope{context_};
-  allow_shared(shared_bytes);
-  int blocks = 0;
-  int threads = 0;
-  cu().OccupancyMaxPotentialBlockSize(&blocks, &threads, handle_, nullptr, shared_bytes, 0);
-  return {static_cast<std::uint32_t>(threads), static_cast<std::uint32_t>(blocks)};
+  Shape shape;
+  if (const auto [x, y, z] = info_.required_block; x != 0) {
+    shape = {x * y * z, occupancy(x * y * z, shared_bytes) * multiprocessors_};
+  } else {
+    const Relaxed scope{context_};
+    allow_shared(shared_bytes);
+    int blocks = 0;
+    int threads = 0;
+    cu().OccupancyMaxPotentialBlockSize(&blocks, &threads, handle_, nullptr, shared_bytes, 0);
+    shape = {static_cast<std::uint32_t>(threads), static_cast<std::uint32_t>(blocks)};
+  }
+  shape.blocks -= shape.blocks % std::max(1U, info_.required_cluster[0]);
+  return shape;
 }
 
 std::uint32_t CudaFunction::occupancy(std::uint32_t block_threads, std::uint32_t shared_bytes) {

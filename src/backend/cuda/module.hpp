@@ -44,10 +44,12 @@ class CudaFunction final : public Function {
   [[nodiscard]] std::uint32_t number(CUfunction_attribute attribute) const;
   [[nodiscard]] std::vector<compile::Parameter> read_parameters(const compile::Kernel& known,
                                                                 bool listed);
+  void read_required_cluster();
   void allow_most_shared();
 
   CUcontext context_;
   CUfunction handle_;
+  std::uint32_t multiprocessors_;
   std::vector<std::uint32_t> offsets_;
   std::uint32_t argument_bytes_ = 0;
   FunctionInfo info_;

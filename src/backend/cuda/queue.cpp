@@ -182,6 +182,8 @@ void CudaQueue::fill(const Fill& fill) {
 
 void CudaQueue::prefetch(const Memory& memory, std::uint64_t offset, std::uint64_t size,
                          bool to_host) {
+  // It is only a hint, which such a device refuses.
+  if (owner_->device().attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) == 0) return;
   const Relaxed scope{context_};
   const CUdevice where = to_host ? CU_DEVICE_CPU : owner_->device().handle();
   cu().MemPrefetchAsync(memory.address + offset, size, where, stream());

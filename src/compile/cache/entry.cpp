@@ -133,6 +133,7 @@ std::string encode_entry(const Entry& entry) {
   Writer writer;
   writer(entry);
   for_later_fields(entry.image, [&](const Parameter& one) { writer(one.to_const, one.layout); });
+  for (const Kernel& kernel : entry.image.kernels) std::apply(writer, kernel.required_block);
   return seal_entry(writer.bytes);
 }
 
@@ -152,6 +153,7 @@ std::optional<Entry> decode_entry(std::string_view bytes) {
       reader(one.to_const, layout);
       set_layout(one, layout);
     });
+    for (Kernel& kernel : entry.image.kernels) std::apply(reader, kernel.required_block);
     if (reader.at_end()) return entry;
   } catch (const support::Error&) {
     return std::nullopt;

@@ -64,7 +64,8 @@ class Kernel final : public Holder {
     std::uint32_t block_threads;
     std::uint32_t shared_bytes;  // dynamic
     backend::Extent default_block;
-    std::uint32_t flat_block = std::min(block[0], block_threads);
+    bool has_required_shape;  // a block or a cluster, which info() gives
+    std::uint32_t flat_block = has_required_shape ? 0 : std::min(block[0], block_threads);
   };
 
   static std::shared_ptr<Kernel> borrow(Context& context, void* native, Buffer::Release release);

@@ -30,13 +30,30 @@ void check_axes(const Kernel& kernel, const char* what, const Extent& extent, co
   }
 }
 
+void check_required(const Kernel& kernel, const char* what, const Extent& given,
+                    const Extent& required) {
+  if (required[0] == 0 || given == required) return;
+  fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: the {} is {}x{}x{}, but the kernel requires {}x{}x{}",
+       kernel.name(), what, given[0], given[1], given[2], required[0], required[1], required[2]);
+}
+
+void check_whole_clusters(const Kernel& kernel, const Extent& grid, const Extent& cluster) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (cluster[axis] == 0 || grid[axis] % cluster[axis] == 0) continue;
+    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: grid {} of {} is not a multiple of the cluster's {}",
+         kernel.name(), axis_names.at(axis), grid[axis], cluster[axis]);
+  }
+}
+
 [[gnu::cold, gnu::noinline]] void refuse_shape(const Kernel& kernel, const backend::Launch& launch,
                                                std::uint64_t shared_bytes) {
+  check_required(kernel, "block", launch.block, kernel.info().required_block);
   // The kernel's limit says more than an axis's does, so a flat block meets that first.
   kernel.check_block(launch.block[0], shared_bytes);
   check_axes(kernel, "block", launch.block, kernel.limits().block);
   kernel.check_block(volume(launch.block), shared_bytes);
   check_axes(kernel, "grid", launch.grid, kernel.limits().grid);
+  check_whole_clusters(kernel, launch.grid, kernel.info().required_cluster);
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_config(const Kernel& kernel,
@@ -51,11 +68,8 @@ std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
 void check_cluster(const Kernel& kernel, const backend::Launch& launch) {
   kernel.context().device().require(GPUKIT_FEATURE_CLUSTER_LAUNCH);
   if (launch.cluster[0] == 0) refuse_axis(kernel, "cluster", 0, 0, 0);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (launch.grid[axis] % launch.cluster[axis] == 0) continue;
-    fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: grid {} of {} is not a multiple of the cluster's {}",
-         kernel.name(), axis_names.at(axis), launch.grid[axis], launch.cluster[axis]);
-  }
+  check_required(kernel, "cluster", launch.cluster, kernel.info().required_cluster);
+  check_whole_clusters(kernel, launch.grid, launch.cluster);
 }
 
 void check_cooperative(const Kernel& kernel, const backend::Launch& launch) {
@@ -127,6 +141,15 @@ void submit(Stream& stream, Kernel& kernel, const backend::Launch& plan,
 
 }  // namespace
 
+bool has_required_shape(const Kernel& kernel, const backend::Launch& launch) {
+  const backend::FunctionInfo& info = kernel.info();
+  const auto is_multiple = [](std::uint32_t grid, std::uint32_t cluster) {
+    return cluster == 0 || grid % cluster == 0;
+  };
+  return (info.required_block[0] == 0 || launch.block == info.required_block) &&
+         std::ranges::equal(launch.grid, info.required_cluster, is_multiple);
+}
+
 [[gnu::hot]] void cover_threads(const Kernel& kernel, const gpukit_launch_config& config,
                                 backend::Launch& launch) {
   if (is_set(config.grid)) refuse_config(kernel, "the launch has both a grid and a thread count");
@@ -134,9 +157,10 @@ void submit(Stream& stream, Kernel& kernel, const backend::Launch& plan,
   if (!is_set(config.block)) launch.block = limits.default_block;
   if (launch.block[0] == 0) refuse_axis(kernel, "block", 0, 0, 0);
   std::uint64_t blocks = divide_up(config.threads, launch.block[0]);
-  if (config.cluster[0] > 1 && blocks <= limits.grid[0]) {
-    blocks = divide_up(blocks, config.cluster[0]) * config.cluster[0];
-  }
+  const std::uint32_t cluster = config.cluster[0] == 0 && limits.has_required_shape
+                                    ? kernel.info().required_cluster[0]
+                                    : config.cluster[0];
+  if (cluster > 1 && blocks <= limits.grid[0]) blocks = divide_up(blocks, cluster) * cluster;
   if (blocks > limits.grid[0]) refuse_axis(kernel, "grid", 0, blocks, limits.grid[0]);
   launch.grid[0] = static_cast<std::uint32_t>(blocks);
 }

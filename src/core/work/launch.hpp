@@ -27,6 +27,9 @@ inline std::uint64_t volume(const backend::Extent& extent) {
   return std::uint64_t{extent[0]} * extent[1] * extent[2];
 }
 
+// Whether it has the block, and a grid of the clusters, that the kernel was compiled for.
+bool has_required_shape(const Kernel& kernel, const backend::Launch& launch);
+
 inline bool is_within_limits(const Kernel& kernel, const backend::Launch& launch,
                              std::uint64_t shared_bytes) {
   // An x of 0 wraps around, and so is outside too.
@@ -35,7 +38,8 @@ inline bool is_within_limits(const Kernel& kernel, const backend::Launch& launch
   };
   const Kernel::Limits& limits = kernel.limits();
   return within(launch.grid, limits.grid) && within(launch.block, limits.block) &&
-         volume(launch.block) <= limits.block_threads && shared_bytes <= limits.shared_bytes;
+         volume(launch.block) <= limits.block_threads && shared_bytes <= limits.shared_bytes &&
+         (!limits.has_required_shape || has_required_shape(kernel, launch));
 }
 
 // Sets the grid, and perhaps the block, for the config's number of threads.

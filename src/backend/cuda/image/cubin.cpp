@@ -32,6 +32,7 @@ constexpr unsigned char device_variable = STT_LOPROC;  // the type of one that i
 // Attributes in .nv.info.
 constexpr std::uint8_t parameter_bank = 0x0a;
 constexpr std::uint8_t externs = 0x0f;
+constexpr std::uint8_t required_threads = 0x10;
 constexpr std::uint8_t frame_size = 0x11;
 constexpr std::uint8_t min_stack_size = 0x12;
 constexpr std::uint8_t small_parameter = 0x17;
@@ -39,6 +40,7 @@ constexpr std::uint8_t parameter_bytes = 0x19;
 constexpr std::uint8_t exit_offsets = 0x1c;
 constexpr std::uint8_t max_stack_size = 0x23;
 constexpr std::uint8_t register_count = 0x2f;
+constexpr std::uint8_t cuda_version = 0x37;  // as 124 for CUDA 12.4
 constexpr std::uint8_t large_parameter = 0x45;
 // In .nv.compat.
 constexpr std::uint8_t architecture_specific = 0x09;
@@ -78,6 +80,10 @@ bool is_symbol_table(const Elf64_Shdr& section) {
   return section.sh_type == SHT_SYMTAB || section.sh_type == mercury_symbol_section;
 }
 
+bool is_from_driver(std::string_view symbol) {
+  return symbol == "vprintf" || symbol == "malloc" || symbol == "free" || symbol == "__assertfail";
+}
+
 std::uint64_t padded(std::uint64_t size) {
   return (size + 3) / 4 * 4;
 }
@@ -108,6 +114,23 @@ class Cubin {
       if (entry.sh_type == compatibility_section) traits.compatibility = contents(entry).view();
     }
     return traits;
+  }
+
+  void add_needs(Needs& needs) {
+    read_section_table();
+    for (const auto& entry : sections_) {
+      if (entry.sh_type != info_section) continue;
+      for (const auto& [id, value, payload] : attributes(entry)) {
+        if (id != cuda_version || payload.size() != 4) continue;
+        needs.cuda_major = std::max(needs.cuda_major, payload.get<unsigned>(0, "a version") / 10);
+      }
+    }
+    if (header_.e_type != ET_REL) return;
+    for (const auto& entry : entries<Elf64_Sym>(*symbols_)) {
+      if (entry.st_shndx != SHN_UNDEF || ELF64_ST_BIND(entry.st_info) != STB_GLOBAL) continue;
+      const std::string_view name = text(symbols_->sh_link, entry.st_name);
+      if (!is_from_driver(name)) needs.undefined.insert(describe_global(name).name);
+    }
   }
 
  private:
@@ -266,6 +289,7 @@ class Cubin {
             contents(section(info.sh_info)).require(offset, 1, "an exit instruction");
           }
           break;
+        case required_threads: required_blocks_[info.sh_info] = block_of(payload); break;
         case parameter_bank: check_bank(payload.get<BankRecord>(0, "a parameter bank")); break;
         default: break;
       }
@@ -273,6 +297,13 @@ class Cubin {
     if (auto sizes = parameter_sizes(all); !sizes.empty()) {
       parameters_[info.sh_info] = std::move(sizes);
     }
+  }
+
+  std::array<std::uint32_t, 3> block_of(const Bytes& payload) {
+    std::array<std::uint32_t, 3> block{1, 1, 1};
+    const auto axes = records<std::uint32_t>(payload);
+    std::copy_n(axes.begin(), std::min(axes.size(), block.size()), block.begin());
+    return std::ranges::count(block, 0U) == 0 ? block : decltype(block){};
   }
 
   void check_bank(const BankRecord& bank) const {
@@ -323,6 +354,7 @@ class Cubin {
         const auto& parameters = parameters_[entry.st_shndx];
         spend(parameters.size());
         image.kernels.push_back(describe_kernel(name, parameters));
+        image.kernels.back().required_block = required_blocks_[entry.st_shndx];
       } else if ((type == STT_OBJECT || type == device_variable) && is_user_variable(entry, name)) {
         image.globals.push_back(describe_global(name));
       }
@@ -427,6 +459,7 @@ class Cubin {
   std::uint64_t section_names_ = 0;
   const Elf64_Shdr* symbols_ = nullptr;
   std::map<std::uint64_t, std::vector<Parameter>> parameters_;  // by the section of the code
+  std::map<std::uint64_t, std::array<std::uint32_t, 3>> required_blocks_;  // likewise
   bool specific_ = false;
 };
 
@@ -434,6 +467,10 @@ class Cubin {
 
 Image read_cubin(std::string_view bytes) {
   return Cubin{bytes}.read();
+}
+
+void add_needs_of_cubin(Needs& needs, std::string_view bytes) {
+  Cubin{bytes}.add_needs(needs);
 }
 
 CubinTraits traits_of_cubin(std::string_view bytes) {

@@ -240,6 +240,15 @@ void add_fatbin(Contents& contents, std::string_view bytes) {
   });
 }
 
+void add_needs_of_fatbin(Needs& needs, std::string_view bytes) {
+  for_each_entry(entries_of(bytes), [&](const FatbinEntry& entry, auto&, const Bytes& payload) {
+    if (entry.kind == FatbinEntry::cubin && (entry.flags & FatbinEntry::compressed) == 0 &&
+        entry.obfuscation_key == 0) {
+      add_needs_of_cubin(needs, payload.view());
+    }
+  });
+}
+
 Image read_fatbin(std::string_view bytes) {
   Contents contents;
   add_fatbin(contents, bytes);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "image/image.hpp"
+#include "backend/cuda/image/inspect.hpp"
 
 namespace gpukit::compile {
 
@@ -34,6 +34,9 @@ struct CubinTraits {
 };
 
 CubinTraits traits_of_cubin(std::string_view bytes);
+
+void add_needs_of_cubin(Needs& needs, std::string_view bytes);
+void add_needs_of_fatbin(Needs& needs, std::string_view bytes);
 
 // The same LTO IR, with `notes` where NVIDIA's tools pass over them.
 std::string ltoir_with_notes(std::string_view bytes, std::string_view notes);

@@ -66,6 +66,8 @@ void Contents::add(Image part) {
       disputed_.insert(kernel.symbol);
     }
     refine(known, kernel.parameters);
+    auto& block = image_.kernels[place->second].required_block;
+    if (block != kernel.required_block) block = {};
   }
   for (auto& global : part.globals) {
     if (globals_.insert(global.symbol).second) image_.globals.push_back(std::move(global));
@@ -103,6 +105,13 @@ Image inspect(std::string bytes) {
   distinguish_overloads(image.kernels);
   image.bytes = std::move(bytes);
   return image;
+}
+
+Needs needs_of(const Image& image) {
+  Needs needs;
+  if (image.format == GPUKIT_FORMAT_CUBIN) add_needs_of_cubin(needs, image.bytes);
+  if (image.format == GPUKIT_FORMAT_FATBIN) add_needs_of_fatbin(needs, image.bytes);
+  return needs;
 }
 
 }  // namespace gpukit::compile

@@ -95,7 +95,9 @@ class Ptx {
     std::vector<Parameter> parameters;
     Token token = next_within("a kernel");
     if (token == "(") parameters = read_parameters();
+    std::array<std::uint32_t, 3> block{};
     while (token != "{" && token != ";") {
+      if (token == ".reqntid") block = read_block();
       token = next_within("a kernel");
       if (token == ".pragma") {
         while (next_within("a kernel") != ";") continue;
@@ -104,6 +106,19 @@ class Ptx {
     if (token == ";") return;  // only a declaration
     skip_block();
     image_.kernels.push_back(describe_kernel(name.text, std::move(parameters)));
+    image_.kernels.back().required_block = block;
+  }
+
+  // "128" or "16, 8".
+  std::array<std::uint32_t, 3> read_block() {
+    std::array<std::uint32_t, 3> block{1, 1, 1};
+    for (std::uint32_t& axis : block) {
+      axis = to_number(next_within("a kernel").text);
+      if (axis == 0) return {};
+      if (lexer_.peek() != ",") break;
+      lexer_.next();
+    }
+    return block;
   }
 
   std::vector<Parameter> read_parameters() {
