@@ -1,4 +1,4 @@
-// Queues an upload, a kernel and a download between two events, and counts how often the CPU can
+// Queues an upload, a kernel and a download between two events, and counts how often the host can
 // poll while the device works.
 #include <gpukit/gpukit.hpp>
 
@@ -79,8 +79,8 @@ int main() try {
   long polls = 0;
   while (!stop.done()) ++polls;
 
-  std::printf("GPU time: %.3f ms\n", stop.since(start).count());
-  std::printf("CPU time to queue the work: %.3f ms\n", queueing.count());
+  std::printf("time on the device: %.3f ms\n", stop.since(start).count());
+  std::printf("time to queue the work: %.3f ms\n", queueing.count());
   std::printf("polls while waiting: %ld\n", polls);
 
   int wrong = 0;

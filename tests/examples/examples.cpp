@@ -33,8 +33,8 @@ TEST_CASE("async_events") {
   if (test::variable("GPUKIT_CHECK") == "1") SKIP("its 16M elements take too long to check");
   CHECK_THAT(output_of("async_events"),
              test::Contains(device_and_reason(), "GPUKIT_DEVICE",
-                            test::is_cuda() ? "from PTX" : "from source", "GPU time", "CPU time",
-                            "polls", "\n0 of 16777216 values are wrong"));
+                            test::is_cuda() ? "from PTX" : "from source", "time on the device",
+                            "time to queue", "polls", "\n0 of 16777216 values are wrong"));
 }
 
 TEST_CASE("multi_device") {
