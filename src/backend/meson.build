@@ -3,6 +3,7 @@ sources += files(
   'platforms.cpp',
 )
 
+subdir('gpu')
 subdir('cuda')
 subdir('cpu')
 subdir('opencl')

@@ -1,62 +1,25 @@
 #include "backend/cuda/device.hpp"
 
-#include <array>
-
 #include "backend/cuda/capture.hpp"
 #include "backend/cuda/context.hpp"
 #include "backend/cuda/counters/dependency.hpp"
-#include "backend/cuda/image/inspect.hpp"
 #include "backend/cuda/queue.hpp"
-#include "backend/cuda/sharing.hpp"
 #include "backend/cuda/textures.hpp"
 
 namespace gpukit::backend::cuda {
-namespace {
 
 using support::fail;
 
-std::string uuid_text(const CUuuid& uuid) {
-  std::string text;
-  for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
-    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += support::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
-  }
-  return text;
-}
-
-}  // namespace
-
-CudaDevice::CudaDevice(int ordinal) {
+CudaDevice::CudaDevice(int ordinal) : GpuDevice(cu()) {
   cu().DeviceGet(&handle_, ordinal);
   read_identity();
   read_limits();
   read_features();
 }
 
-std::uint32_t CudaDevice::number(CUdevice_attribute attribute) const {
-  int value = 0;
-  cu().DeviceGetAttribute(&value, attribute, handle_);
-  return static_cast<std::uint32_t>(value);
-}
-
-// A driver that is older than an attribute refuses it.
-bool CudaDevice::has(CUdevice_attribute attribute) const {
-  int value = 0;
-  const CUresult result = cu().DeviceGetAttribute.result(&value, attribute, handle_);
-  if (result != CUDA_ERROR_INVALID_VALUE) cu().DeviceGetAttribute.check(result);
-  return value != 0;
-}
-
 void CudaDevice::read_identity() {
-  std::array<char, 256> name{};
-  cu().DeviceGetName(name.data(), static_cast<int>(name.size() - 1), handle_);
-  info_.name = name.data();
+  read_name_and_uuid();
   info_.vendor = "NVIDIA";
-  if (cu().DeviceGetUuid) {
-    CUuuid uuid{};
-    cu().DeviceGetUuid(&uuid, handle_);
-    info_.uuid = uuid_text(uuid);
-  }
   info_.pci_address = support::format(
       "{:04x}:{:02x}:{:02x}.0", number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
       number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
@@ -87,9 +50,6 @@ void CudaDevice::read_limits() {
 
 void CudaDevice::read_features() {
   const Driver& driver = cu();
-  const auto set = [this](gpukit_feature feature, bool present) {
-    if (present) features_ |= std::uint64_t{1} << feature;
-  };
   for (const gpukit_feature always :
        {GPUKIT_FEATURE_CUDA_SOURCE, GPUKIT_FEATURE_CUDA_IMAGES, GPUKIT_FEATURE_ADDRESSES,
         GPUKIT_FEATURE_PINNED_MEMORY, GPUKIT_FEATURE_PINNED_ARGUMENTS, GPUKIT_FEATURE_GLOBALS,
@@ -121,14 +81,6 @@ Graphs* CudaDevice::graphs() const {
 
 Counters* CudaDevice::counters() const {
   return info_.compute_major >= 7 ? &cupti_counters() : nullptr;
-}
-
-VirtualMemory* CudaDevice::virtual_memory() const {
-  return maps_memory_ ? &cuda_virtual_memory() : nullptr;
-}
-
-Sharing* CudaDevice::sharing() const {
-  return shares_memory_ ? &cuda_sharing() : nullptr;
 }
 
 Textures* CudaDevice::textures() const {
@@ -164,28 +116,8 @@ bool CudaDevice::is_primary(void* native) const {
   return active != 0 && ContextOwner::primary(handle_).get() == native;
 }
 
-compile::Image CudaDevice::read_image(std::string bytes) const {
-  return compile::inspect(std::move(bytes));
-}
-
-bool CudaDevice::can_access(const Device& peer) const {
-  const auto* other = dynamic_cast<const CudaDevice*>(&peer);
-  int possible = 0;
-  if (other != nullptr) cu().DeviceCanAccessPeer(&possible, handle_, other->handle_);
-  return possible != 0;
-}
-
-std::int64_t CudaDevice::attribute(std::int32_t attribute) const {
-  int value = 0;
-  const CUresult result =
-      cu().DeviceGetAttribute.result(&value, static_cast<CUdevice_attribute>(attribute), handle_);
-  if (result == CUDA_ERROR_INVALID_VALUE) {
-    throw support::Error{GPUKIT_ERROR_INVALID_ARGUMENT,
-                         support::format("the driver knows no device attribute {}", attribute),
-                         result};
-  }
-  cu().DeviceGetAttribute.check(result);
-  return value;
+bool CudaDevice::registers_read_only() const {
+  return attribute(CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED) != 0;
 }
 
 bool CudaDevice::is_current() const {

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "backend/cuda/load_errors.hpp"
-#include "backend/cuda/memory.hpp"
 #include "image/names.hpp"
 
 namespace gpukit::backend::cuda {
@@ -28,13 +27,9 @@ void check_format(const compile::Image& image) {
   }
 }
 
-class CudaModule final : public Module {
+class CudaModule final : public gpu::GpuModule {
  public:
-  explicit CudaModule(SharedContext context) : context_(std::move(context)) {}
-
-  ~CudaModule() override {
-    if (handle_ != nullptr) release(context_->handle(), cu().ModuleUnload, handle_);
-  }
+  explicit CudaModule(SharedContext context) : GpuModule(std::move(context)) {}
 
   void load(const compile::Image& image) {
     const Relaxed scope{context_->handle()};
@@ -53,8 +48,6 @@ class CudaModule final : public Module {
     if (image.format == GPUKIT_FORMAT_FATBIN) add_unlisted_kernels();
   }
 
-  [[nodiscard]] std::span<const compile::Kernel> kernels() const override { return kernels_; }
-
   std::unique_ptr<Function> function(std::size_t index) override {
     const Relaxed scope{context_->handle()};
     CUfunction function = nullptr;
@@ -62,20 +55,6 @@ class CudaModule final : public Module {
     return std::make_unique<CudaFunction>(*context_, function, kernels_[index],
                                           index < listed_count_);
   }
-
-  std::unique_ptr<Memory> global(const std::string& symbol) override {
-    const Relaxed scope{context_->handle()};
-    CUdeviceptr address = 0;
-    std::size_t size = 0;
-    const CUresult result = cu().ModuleGetGlobal.result(&address, &size, handle_, symbol.c_str());
-    if (result == CUDA_ERROR_NOT_FOUND || (result == CUDA_ERROR_INVALID_VALUE && symbol.empty())) {
-      return nullptr;
-    }
-    cu().ModuleGetGlobal.check(result);
-    return std::make_unique<CudaMemory>(context_, address, size);
-  }
-
-  [[nodiscard]] void* native() const override { return handle_; }
 
  private:
   // Only the driver can look into the compressed parts of a fatbin.
@@ -97,9 +76,6 @@ class CudaModule final : public Module {
     compile::distinguish_overloads(std::span{kernels_}.subspan(listed_count_));
   }
 
-  SharedContext context_;
-  CUmodule handle_ = nullptr;
-  std::vector<compile::Kernel> kernels_;
   std::size_t listed_count_ = 0;
 };
 
@@ -144,27 +120,12 @@ std::unique_ptr<Module> load_module(SharedContext context, const compile::Image&
   return module;
 }
 
-CudaFunction::CudaFunction(const CudaContext& context, CUfunction handle,
+CudaFunction::CudaFunction(const gpu::GpuContext& context, CUfunction handle,
                            const compile::Kernel& known, bool listed)
-    : context_(context.handle()),
-      handle_(handle),
-      multiprocessors_(context.device().info().multiprocessors) {
-  info_.max_threads_per_block = number(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  info_.static_shared_bytes = number(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-  info_.registers = number(CU_FUNC_ATTRIBUTE_NUM_REGS);
-  const std::uint32_t most = context.device().info().max_shared_bytes;
-  info_.max_dynamic_shared_bytes = most - std::min(most, info_.static_shared_bytes);
-  info_.required_block = known.required_block;
+    : GpuFunction(context, handle, known) {
   if (context.device().supports(GPUKIT_FEATURE_CLUSTER_LAUNCH)) read_required_cluster();
-  allowed_shared_bytes_ = number(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   info_.parameters =
       listed && !cu().FuncGetParamInfo ? known.parameters : read_parameters(known, listed);
-}
-
-std::uint32_t CudaFunction::number(CUfunction_attribute attribute) const {
-  int value = 0;
-  cu().FuncGetAttribute(&value, attribute, handle_);
-  return static_cast<std::uint32_t>(value);
 }
 
 void CudaFunction::read_required_cluster() {
@@ -211,43 +172,8 @@ void CudaFunction::allow_cluster(const Extent& cluster) {
   }
 }
 
-Shape CudaFunction::suggest_shape(std::uint32_t shared_bytes) {
-  Shape shape;
-  if (const auto [x, y, z] = info_.required_block; x != 0) {
-    shape = {x * y * z, occupancy(x * y * z, shared_bytes) * multiprocessors_};
-  } else {
-    const Relaxed scope{context_};
-    allow_shared(shared_bytes);
-    int blocks = 0;
-    int threads = 0;
-    cu().OccupancyMaxPotentialBlockSize(&blocks, &threads, handle_, nullptr, shared_bytes, 0);
-    shape = {static_cast<std::uint32_t>(threads), static_cast<std::uint32_t>(blocks)};
-  }
-  shape.blocks -= shape.blocks % std::max(1U, info_.required_cluster[0]);
-  return shape;
-}
-
-std::uint32_t CudaFunction::occupancy(std::uint32_t block_threads, std::uint32_t shared_bytes) {
-  const Relaxed scope{context_};
-  allow_shared(shared_bytes);
-  int blocks = 0;
-  cu().OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle_, static_cast<int>(block_threads),
-                                                 shared_bytes);
-  return static_cast<std::uint32_t>(blocks);
-}
-
-std::int64_t CudaFunction::attribute(std::int32_t attribute) {
-  const Relaxed scope{context_};
-  int value = 0;
-  const CUresult result =
-      cu().FuncGetAttribute.result(&value, static_cast<CUfunction_attribute>(attribute), handle_);
-  if (result != CUDA_SUCCESS)
-    throw make_error(result, support::format("kernel attribute {}", attribute));
-  return value;
-}
-
 void CudaFunction::set_attribute(std::int32_t attribute, std::int64_t value) {
-  const Relaxed scope{context_};
+  const gpu::Relaxed scope{context_};
   const CUresult result =
       value < INT_MIN || value > INT_MAX
           ? CUDA_ERROR_INVALID_VALUE

@@ -2,7 +2,8 @@
 
 #include <bit>
 
-#include "backend/cuda/memory.hpp"
+#include "backend/cuda/context.hpp"
+#include "backend/gpu/memory.hpp"
 
 namespace gpukit::backend::cuda {
 namespace {
@@ -20,10 +21,10 @@ CUarray_format array_format(gpukit_type type) {
   }
 }
 
-class Array final : public CudaMemory {
+class Array final : public gpu::GpuMemory {
  public:
   Array(SharedContext shared, const Texels& texels)
-      : CudaMemory(std::move(shared), 0, texels.size()) {
+      : GpuMemory(std::move(shared), 0, texels.size()) {
     is_array = release_blocks = true;
     CUDA_ARRAY3D_DESCRIPTOR description{texels.width,
                                         texels.height,
@@ -33,17 +34,10 @@ class Array final : public CudaMemory {
                                         0};
     if (texels.layers != 0) description.Flags |= CUDA_ARRAY3D_LAYERED;
     if (texels.is_surface) description.Flags |= CUDA_ARRAY3D_SURFACE_LDST;
-    const Relaxed scope{context()};
-    cu().Array3DCreate(&handle_, &description);
+    const gpu::Relaxed scope{context()};
+    cu().Array3DCreate(&array, &description);
   }
-  ~Array() override { release(context(), cu().ArrayDestroy, handle_); }
-
-  static CUarray handle_of(const Memory& memory) {
-    return static_cast<const Array&>(memory).handle_;
-  }
-
- private:
-  CUarray handle_ = nullptr;
+  ~Array() override { gpu::release(context(), cu().ArrayDestroy, array); }
 };
 
 class CudaTexture final : public Texture {
@@ -79,7 +73,7 @@ CUDA_RESOURCE_DESC describe_resource(const Texels& texels, const Memory& memory,
   const CUarray_format channel = array_format(texels.type);
   if (!texels.in_buffer) {
     resource.resType = CU_RESOURCE_TYPE_ARRAY;
-    resource.res.array = {Array::handle_of(memory)};
+    resource.res.array = {static_cast<const Array&>(memory).array};
   } else if (texels.height == 0) {
     resource.resType = CU_RESOURCE_TYPE_LINEAR;
     resource.res.linear = {start, channel, texels.channels, texels.size()};
@@ -199,23 +193,6 @@ Textures& cuda_textures() {
 
 TensorMaps& cuda_tensor_maps() {
   return support::immortal<CudaTensorMaps>();
-}
-
-void describe_arrays(const Copy& copy, CUDA_MEMCPY3D& box) {
-  const auto locate = [](const Place& place, std::size_t& x, std::size_t& y, std::size_t& z) {
-    x = place.offset % place.row_pitch;
-    y = place.offset % place.slice_pitch / place.row_pitch;
-    z = place.offset / place.slice_pitch;
-    return Array::handle_of(*place.memory);
-  };
-  if (copy.from.is_array()) {
-    box.srcMemoryType = CU_MEMORYTYPE_ARRAY;
-    box.srcArray = locate(copy.from, box.srcXInBytes, box.srcY, box.srcZ);
-  }
-  if (copy.to.is_array()) {
-    box.dstMemoryType = CU_MEMORYTYPE_ARRAY;
-    box.dstArray = locate(copy.to, box.dstXInBytes, box.dstY, box.dstZ);
-  }
 }
 
 }  // namespace gpukit::backend::cuda

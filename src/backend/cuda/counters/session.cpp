@@ -206,8 +206,7 @@ class CuptiCounters final : public Counters {
 
   std::unique_ptr<CounterSession> open(Context& context, std::span<const std::string> metrics,
                                        std::uint32_t max_ranges) override {
-    auto session =
-        std::make_unique<CuptiSession>(static_cast<CudaContext&>(context).shared_from_this());
+    auto session = std::make_unique<CuptiSession>(share(context));
     session->attach(metrics, max_ranges);
     return session;
   }

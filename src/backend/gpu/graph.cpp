@@ -1,10 +1,10 @@
-#include "backend/cuda/graph.hpp"
+#include "backend/gpu/graph.hpp"
 
 #include <map>
 
-#include "backend/cuda/module.hpp"
+#include "backend/gpu/module.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 namespace {
 
 const char* kind_of(CUgraphNodeType type) {
@@ -23,22 +23,22 @@ const char* kind_of(CUgraphNodeType type) {
   }
 }
 
-std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+std::vector<CUgraphNode> nodes_of(const Driver& driver, CUgraph graph) {
   std::size_t count = 0;
-  cu().GraphGetNodes(graph, nullptr, &count);
+  driver.GraphGetNodes(graph, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
-  if (count != 0) cu().GraphGetNodes(graph, nodes.data(), &count);
+  if (count != 0) driver.GraphGetNodes(graph, nodes.data(), &count);
   return nodes;
 }
 
 struct Edges {
-  explicit Edges(CUgraph graph) {
+  Edges(const Driver& driver, CUgraph graph) {
     std::size_t count = 0;
-    cu().GraphGetEdges(graph, nullptr, nullptr, nullptr, &count);
+    driver.GraphGetEdges(graph, nullptr, nullptr, nullptr, &count);
     from.resize(count);
     to.resize(count);
     std::vector<CUgraphEdgeData> data(count);
-    if (count != 0) cu().GraphGetEdges(graph, from.data(), to.data(), data.data(), &count);
+    if (count != 0) driver.GraphGetEdges(graph, from.data(), to.data(), data.data(), &count);
   }
 
   std::vector<CUgraphNode> from;
@@ -46,29 +46,31 @@ struct Edges {
 };
 
 // Only an executable's nodes can be turned off.
-void replace_by_empty_node(CUgraph graph, CUgraphNode node) {
+void replace_by_empty_node(const Driver& driver, CUgraph graph, CUgraphNode node) {
   CUgraphNode empty = nullptr;
-  cu().GraphAddEmptyNode(&empty, graph, nullptr, 0U);
-  const Edges edges{graph};
+  driver.GraphAddEmptyNode(&empty, graph, nullptr, 0U);
+  const Edges edges{driver, graph};
   for (std::size_t i = 0; i < edges.from.size(); ++i) {
-    if (edges.to[i] == node) cu().GraphAddDependencies(graph, &edges.from[i], &empty, nullptr, 1U);
-    if (edges.from[i] == node) cu().GraphAddDependencies(graph, &empty, &edges.to[i], nullptr, 1U);
+    if (edges.to[i] == node)
+      driver.GraphAddDependencies(graph, &edges.from[i], &empty, nullptr, 1U);
+    if (edges.from[i] == node)
+      driver.GraphAddDependencies(graph, &empty, &edges.to[i], nullptr, 1U);
   }
-  cu().GraphDestroyNode(node);
+  driver.GraphDestroyNode(node);
 }
 
-Graph::NodeInfo describe_node(CUgraphNode node) {
+Graph::NodeInfo describe_node(const Driver& driver, CUgraphNode node) {
   CUgraphNodeType type{};
-  cu().GraphNodeGetType(node, &type);
+  driver.GraphNodeGetType(node, &type);
   Graph::NodeInfo info;
   info.kind = kind_of(type);
   if (type != CU_GRAPH_NODE_TYPE_KERNEL) return info;
 
   CUDA_KERNEL_NODE_PARAMS kernel{};
-  cu().GraphKernelNodeGetParams(node, &kernel);
+  driver.GraphKernelNodeGetParams(node, &kernel);
   const char* symbol = nullptr;
   // Another library's kernel may have no function in this context.
-  if (cu().FuncGetName.result(&symbol, kernel.func) == CUDA_SUCCESS) info.symbol = symbol;
+  if (driver.FuncGetName.result(&symbol, kernel.func) == CUDA_SUCCESS) info.symbol = symbol;
   info.detail =
       support::format("grid {}x{}x{}, block {}x{}x{}", kernel.gridDimX, kernel.gridDimY,
                       kernel.gridDimZ, kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ);
@@ -77,28 +79,30 @@ Graph::NodeInfo describe_node(CUgraphNode node) {
 
 }  // namespace
 
-GraphPointer own(CUcontext context, CUgraph graph) {
-  return {graph, [context](CUgraph ended) { release(context, cu().GraphDestroy, ended); }};
+GraphPointer own(ContextRef context, CUgraph graph) {
+  return {graph,
+          [context](CUgraph ended) { release(context, context.driver.GraphDestroy, ended); }};
 }
 
-ExecutablePointer instantiate(CUcontext context, CUgraph graph) {
+ExecutablePointer instantiate(ContextRef context, CUgraph graph) {
   const Relaxed scope{context};
   CUgraphExec executable = nullptr;
-  cu().GraphInstantiateWithFlags(&executable, graph, 0ULL);
-  return {executable,
-          [context](CUgraphExec ended) { release(context, cu().GraphExecDestroy, ended); }};
+  context.driver.GraphInstantiateWithFlags(&executable, graph, 0ULL);
+  return {executable, [context](CUgraphExec ended) {
+            release(context, context.driver.GraphExecDestroy, ended);
+          }};
 }
 
-std::vector<CUgraphNode> leaves_of(CUgraph graph) {
-  const Edges edges{graph};
+std::vector<CUgraphNode> leaves_of(const Driver& driver, CUgraph graph) {
+  const Edges edges{driver, graph};
   const std::set awaited(edges.from.begin(), edges.from.end());
-  std::vector<CUgraphNode> nodes = nodes_of(graph);
+  std::vector<CUgraphNode> nodes = nodes_of(driver, graph);
   std::erase_if(nodes, [&](CUgraphNode node) { return awaited.contains(node); });
   return nodes;
 }
 
 CUDA_KERNEL_NODE_PARAMS node_parameters(Function& function, const Launch& launch) {
-  auto& kernel = static_cast<CudaFunction&>(function);
+  auto& kernel = static_cast<GpuFunction&>(function);
   kernel.allow_shared(launch.shared_bytes);
   CUDA_KERNEL_NODE_PARAMS parameters{};
   parameters.func = kernel.handle();
@@ -113,69 +117,69 @@ CUDA_KERNEL_NODE_PARAMS node_parameters(Function& function, const Launch& launch
   return parameters;
 }
 
-void CudaGraph::instantiate() {
-  executable_ = cuda::instantiate(context_->handle(), graph_.get());
+void GpuGraph::instantiate() {
+  executable_ = gpu::instantiate(context_->ref(), graph_.get());
 }
 
-bool CudaGraph::take_over(Graph& earlier) {
-  const auto& old = static_cast<CudaGraph&>(earlier);
+bool GpuGraph::take_over(Graph& earlier) {
+  const auto& old = static_cast<GpuGraph&>(earlier);
   if (!old.skipped_.empty()) return false;  // they would stay off
-  const Relaxed scope{context_->handle()};
+  const Relaxed scope{context_->ref()};
   CUgraphExecUpdateResultInfo why{};
-  const CUresult result = cu().GraphExecUpdate.result(old.executable(), graph_.get(), &why);
+  const CUresult result = driver().GraphExecUpdate.result(old.executable(), graph_.get(), &why);
   if (result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) return false;
-  cu().GraphExecUpdate.check(result);
+  driver().GraphExecUpdate.check(result);
   executable_ = old.executable_;
   return true;
 }
 
-GraphPointer CudaGraph::with(std::span<const Update> updates) const {
+GraphPointer GpuGraph::with(std::span<const Update> updates) const {
   if (updates.empty()) return graph_;
   CUgraph clone = nullptr;
-  cu().GraphClone(&clone, graph_.get());
-  GraphPointer owned = own(context_->handle(), clone);
+  driver().GraphClone(&clone, graph_.get());
+  GraphPointer owned = own(context_->ref(), clone);
   for (const Update& update : updates) {
     CUgraphNode node = nullptr;
-    cu().GraphNodeFindInClone(&node, static_cast<CUgraphNode>(update.node), clone);
+    driver().GraphNodeFindInClone(&node, static_cast<CUgraphNode>(update.node), clone);
     if (update.launch == nullptr) {
-      replace_by_empty_node(clone, node);
+      replace_by_empty_node(driver(), clone, node);
     } else {
       const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(*update.function, *update.launch);
-      cu().GraphKernelNodeSetParams(node, &parameters);
+      driver().GraphKernelNodeSetParams(node, &parameters);
     }
   }
   return owned;
 }
 
-std::vector<Graph::NodeInfo> CudaGraph::describe() {
-  const Relaxed scope{context_->handle()};
+std::vector<Graph::NodeInfo> GpuGraph::describe() {
+  const Relaxed scope{context_->ref()};
   std::vector<NodeInfo> infos;
   std::map<CUgraphNode, std::size_t> index_of;
-  for (CUgraphNode node : nodes_of(graph_.get())) {
+  for (CUgraphNode node : nodes_of(driver(), graph_.get())) {
     index_of[node] = infos.size();
-    infos.push_back(describe_node(node));
+    infos.push_back(describe_node(driver(), node));
   }
 
-  const Edges edges{graph_.get()};
+  const Edges edges{driver(), graph_.get()};
   for (std::size_t i = 0; i < edges.from.size(); ++i) {
     infos[index_of.at(edges.to[i])].after.push_back(index_of.at(edges.from[i]));
   }
   return infos;
 }
 
-void CudaGraph::update(const Update& update) {
-  const Relaxed scope{context_->handle()};
+void GpuGraph::update(const Update& update) {
+  const Relaxed scope{context_->ref()};
   auto* const node = static_cast<CUgraphNode>(update.node);
   if (update.launch == nullptr) {
     skipped_.insert(node);
-    cu().GraphNodeSetEnabled(executable(), node, 0U);
+    driver().GraphNodeSetEnabled(executable(), node, 0U);
     return;
   }
   const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(*update.function, *update.launch);
-  cu().GraphExecKernelNodeSetParams(executable(), node, &parameters);
+  driver().GraphExecKernelNodeSetParams(executable(), node, &parameters);
   if (!skipped_.contains(node)) return;
-  cu().GraphNodeSetEnabled(executable(), node, 1U);
+  driver().GraphNodeSetEnabled(executable(), node, 1U);
   skipped_.erase(node);
 }
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

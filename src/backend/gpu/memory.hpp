@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "backend/cuda/context.hpp"
+#include "backend/gpu/context.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 
-class CudaMemory : public Memory {
+class GpuMemory : public Memory {
  public:
   static std::unique_ptr<Memory> allocate(SharedContext context, gpukit_memory_kind kind,
                                           std::uint64_t size);
@@ -17,13 +17,16 @@ class CudaMemory : public Memory {
                                         std::uint64_t size);
 
   // It owns nothing yet.
-  CudaMemory(SharedContext context, CUdeviceptr start, std::uint64_t bytes);
-  ~CudaMemory() override;
+  GpuMemory(SharedContext context, CUdeviceptr start, std::uint64_t bytes);
+  ~GpuMemory() override;
 
-  [[nodiscard]] CUcontext context() const { return context_->handle(); }
+  [[nodiscard]] ContextRef context() const { return context_->ref(); }
+  [[nodiscard]] const Driver& driver() const { return context_->driver(); }
+
+  CUarray array = nullptr;  // if it is one
 
  protected:
-  [[nodiscard]] CudaContext& owner() const { return *context_; }
+  [[nodiscard]] GpuContext& owner() const { return *context_; }
 
  private:
   void own(gpukit_memory_kind kind, CUdeviceptr start);
@@ -44,10 +47,10 @@ struct PointerFacts {
 };
 
 // With a context current.
-PointerFacts look_up(CUdeviceptr address);
+PointerFacts look_up(const Driver& driver, CUdeviceptr address);
 
 inline CUdeviceptr address_of(const void* host) {
   return reinterpret_cast<std::uintptr_t>(host);
 }
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

@@ -4,15 +4,16 @@
 #include <cstdint>
 #include <mutex>
 
-#include "backend/cuda/device.hpp"
+#include "backend/gpu/device.hpp"
+#include "backend/gpu/scopes.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 
 // A context's own stream-ordered pool, so that its settings touch no other library's. The core
 // frees only what is idle, so the pool's stream never has anything to wait for.
 class Pool : support::Immovable {
  public:
-  Pool(CUcontext context, const CudaDevice& device) : context_(context), device_(device) {}
+  Pool(ContextRef context, const GpuDevice& device) : context_(context), device_(device) {}
   ~Pool();
 
   CUdeviceptr allocate(std::uint64_t size);
@@ -26,12 +27,13 @@ class Pool : support::Immovable {
  private:
   void start();
 
-  CUcontext context_;
-  const CudaDevice& device_;
+  ContextRef context_;
+  const Driver& driver_ = context_.driver;
+  const GpuDevice& device_;
   std::mutex starting_;
   std::atomic<bool> started_{false};
   CUmemoryPool pool_ = nullptr;
   CUstream stream_ = nullptr;
 };
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

@@ -1,14 +1,14 @@
-#include "backend/cuda/stager.hpp"
+#include "backend/gpu/stager.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "backend/cuda/memory.hpp"
+#include "backend/gpu/memory.hpp"
 #include "support/environment.hpp"
 #include "support/thread_pool.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 namespace {
 
 // A context pins at most 32 MiB, so a device's four stagers pin at most 128 MiB.
@@ -49,31 +49,32 @@ class Chunks {
 // One thread's two slots: it fills or empties one while the other is on the bus.
 class Stager::Lane : support::Immovable {
  public:
-  explicit Lane(CUcontext context) : context_(context) {}
+  explicit Lane(ContextRef context) : context_(context) {}
 
   ~Lane() {
     for (CUevent event : events_) {
-      if (event != nullptr) release(context_, cu().EventDestroy, event);
+      if (event != nullptr) release(context_, driver_.EventDestroy, event);
     }
-    if (memory_ != nullptr) release(context_, cu().MemFreeHost, memory_);
+    if (memory_ != nullptr) release(context_, driver_.MemFreeHost, memory_);
   }
 
   void prepare() {
     for (CUevent& event : events_) {
-      if (event == nullptr) cu().EventCreate(&event, unsigned{CU_EVENT_DISABLE_TIMING});
+      if (event == nullptr) driver_.EventCreate(&event, unsigned{CU_EVENT_DISABLE_TIMING});
     }
-    if (memory_ == nullptr) cu().MemHostAlloc(&memory_, 2 * slot_bytes, 0U);
+    if (memory_ == nullptr) driver_.MemHostAlloc(&memory_, 2 * slot_bytes, 0U);
   }
 
   void upload(const Job& job, Chunks& chunks) {
     for (std::size_t turn = 0;; ++turn) {
       const auto chunk = chunks.next();
       if (chunk.size == 0) return;
-      if (turn >= 2) cu().EventSynchronize(event(turn));
+      if (turn >= 2) driver_.EventSynchronize(event(turn));
       std::memcpy(slot(turn), job.host + chunk.offset, chunk.size);
-      cu().MemcpyAsync(job.device + chunk.offset, address_of(slot(turn)), chunk.size, job.stream);
+      driver_.MemcpyAsync(job.device + chunk.offset, address_of(slot(turn)), chunk.size,
+                          job.stream);
       if (!chunks.any_left()) return;
-      cu().EventRecord(event(turn), job.stream);
+      driver_.EventRecord(event(turn), job.stream);
     }
   }
 
@@ -81,13 +82,14 @@ class Stager::Lane : support::Immovable {
     const auto request = [&](std::size_t turn) {
       const auto chunk = chunks.next();
       if (chunk.size == 0) return chunk;
-      cu().MemcpyAsync(address_of(slot(turn)), job.device + chunk.offset, chunk.size, job.stream);
-      cu().EventRecord(event(turn), job.stream);
+      driver_.MemcpyAsync(address_of(slot(turn)), job.device + chunk.offset, chunk.size,
+                          job.stream);
+      driver_.EventRecord(event(turn), job.stream);
       return chunk;
     };
     auto chunk = request(0);
     for (std::size_t turn = 0; chunk.size != 0; ++turn) {
-      cu().EventSynchronize(event(turn));
+      driver_.EventSynchronize(event(turn));
       const auto following = request(turn + 1);
       std::memcpy(job.host + chunk.offset, slot(turn), chunk.size);
       chunk = following;
@@ -100,12 +102,13 @@ class Stager::Lane : support::Immovable {
   }
   [[nodiscard]] CUevent event(std::size_t turn) const { return events_[turn % 2]; }
 
-  CUcontext context_;
+  ContextRef context_;
+  const Driver& driver_ = context_.driver;
   void* memory_ = nullptr;
   std::array<CUevent, 2> events_{};
 };
 
-Stager::Stager(CUcontext context, CudaDevice& device) : context_(context), device_(device) {}
+Stager::Stager(ContextRef context, GpuDevice& device) : context_(context), device_(device) {}
 
 Stager::~Stager() {
   lanes_.clear();
@@ -149,7 +152,7 @@ bool Stager::copy(const Job& job) {
 
   const Relaxed scope{context_};
   // Earlier work is waited for here, by one thread, and with the slots free for other streams.
-  cu().StreamSynchronize(job.stream);
+  driver_.StreamSynchronize(job.stream);
   const std::scoped_lock lock{mutex_};
   if (!prepare_lanes(count)) return false;
 
@@ -160,11 +163,11 @@ bool Stager::copy(const Job& job) {
       job.upload ? lanes_[lane]->upload(job, chunks) : lanes_[lane]->download(job, chunks);
     });
   } catch (...) {
-    release(context_, cu().StreamSynchronize, job.stream);  // the slots may still be on the bus
+    release(context_, driver_.StreamSynchronize, job.stream);  // the slots may still be on the bus
     throw;
   }
-  cu().StreamSynchronize(job.stream);
+  driver_.StreamSynchronize(job.stream);
   return true;
 }
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

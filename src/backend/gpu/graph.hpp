@@ -3,28 +3,28 @@
 #include <memory>
 #include <set>
 
-#include "backend/cuda/context.hpp"
+#include "backend/gpu/context.hpp"
 #include "backend/graphs.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 
 using GraphPointer = std::shared_ptr<CUgraph_st>;
 using ExecutablePointer = std::shared_ptr<CUgraphExec_st>;
 
 // The context must outlive these two results.
-GraphPointer own(CUcontext context, CUgraph graph);
-ExecutablePointer instantiate(CUcontext context, CUgraph graph);
+GraphPointer own(ContextRef context, CUgraph graph);
+ExecutablePointer instantiate(ContextRef context, CUgraph graph);
 
 // It also opts in to the launch's shared memory.
 CUDA_KERNEL_NODE_PARAMS node_parameters(Function& function, const Launch& launch);
 
 // The nodes that no other waits for.
-std::vector<CUgraphNode> leaves_of(CUgraph graph);
+std::vector<CUgraphNode> leaves_of(const Driver& driver, CUgraph graph);
 
-class CudaGraph final : public Graph {
+class GpuGraph : public Graph {
  public:
-  CudaGraph(SharedContext context, CUgraph graph)
-      : context_(std::move(context)), graph_(own(context_->handle(), graph)) {}
+  GpuGraph(SharedContext context, CUgraph graph)
+      : context_(std::move(context)), graph_(own(context_->ref(), graph)) {}
 
   [[nodiscard]] CUgraphExec executable() const { return executable_.get(); }
   // A copy with the updates, which so far only the executable has. The context is current.
@@ -38,10 +38,12 @@ class CudaGraph final : public Graph {
   [[nodiscard]] void* native_executable() const override { return executable(); }
 
  private:
+  [[nodiscard]] const Driver& driver() const { return context_->driver(); }
+
   SharedContext context_;
   GraphPointer graph_;
   ExecutablePointer executable_;
   std::set<Node> skipped_;
 };
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

@@ -7,9 +7,10 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/cuda/device.hpp"
+#include "backend/gpu/device.hpp"
+#include "backend/gpu/scopes.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 
 // Copies ordinary host memory through pinned slots, on several threads. The driver does the same on
 // one thread, whose memcpy is several times slower than the bus.
@@ -18,7 +19,7 @@ class Stager : support::Immovable {
   // Below this, waking the threads costs more than they save.
   static constexpr std::uint64_t smallest_copy = 4ULL << 20;
 
-  Stager(CUcontext context, CudaDevice& device);
+  Stager(ContextRef context, GpuDevice& device);
   ~Stager();
 
   [[nodiscard]] std::uint64_t threads() const;
@@ -40,8 +41,9 @@ class Stager : support::Immovable {
 
   bool prepare_lanes(std::size_t count);
 
-  CUcontext context_;
-  CudaDevice& device_;
+  ContextRef context_;
+  const Driver& driver_ = context_.driver;
+  GpuDevice& device_;
   std::atomic<std::uint64_t> threads_{UINT64_MAX};  // until it is set or needed
 
   std::mutex mutex_;  // held for a whole copy
@@ -49,4 +51,4 @@ class Stager : support::Immovable {
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

@@ -1,11 +1,10 @@
 // Which of the driver's copies fits.
 #include <cstdint>
 
-#include "backend/cuda/memory.hpp"
-#include "backend/cuda/queue.hpp"
-#include "backend/cuda/textures.hpp"
+#include "backend/gpu/memory.hpp"
+#include "backend/gpu/queue.hpp"
 
-namespace gpukit::backend::cuda {
+namespace gpukit::backend::gpu {
 namespace {
 
 // CU_DEVICE_ATTRIBUTE_MAX_PITCH, on every GPU.
@@ -16,7 +15,7 @@ CUdeviceptr start_of(const Place& place) {
 }
 
 CUcontext context_of(const Place& place) {
-  return static_cast<const CudaMemory*>(place.memory)->context();
+  return static_cast<const GpuMemory*>(place.memory)->context().handle;
 }
 
 // Unified addressing does not reach another device's pool memory, so these name both contexts.
@@ -27,12 +26,12 @@ bool between_contexts(const Copy& copy) {
   return on_device(copy.to) && on_device(copy.from) && context_of(copy.to) != context_of(copy.from);
 }
 
-void copy_linear(CUstream stream, const Copy& copy) {
+void copy_linear(const Driver& driver, CUstream stream, const Copy& copy) {
   if (between_contexts(copy)) {
-    cu().MemcpyPeerAsync(start_of(copy.to), context_of(copy.to), start_of(copy.from),
-                         context_of(copy.from), copy.width, stream);
+    driver.MemcpyPeerAsync(start_of(copy.to), context_of(copy.to), start_of(copy.from),
+                           context_of(copy.from), copy.width, stream);
   } else {
-    cu().MemcpyAsync(start_of(copy.to), start_of(copy.from), copy.width, stream);
+    driver.MemcpyAsync(start_of(copy.to), start_of(copy.from), copy.width, stream);
   }
 }
 
@@ -52,23 +51,41 @@ Description describe_box(const Copy& copy, CUmemorytype type) {
   return box;
 }
 
-void copy_box(CUstream stream, const Copy& copy) {
+// Makes those sides of `box` arrays that are arrays in `copy`.
+void describe_arrays(const Copy& copy, CUDA_MEMCPY3D& box) {
+  const auto locate = [](const Place& place, std::size_t& x, std::size_t& y, std::size_t& z) {
+    x = place.offset % place.row_pitch;
+    y = place.offset % place.slice_pitch / place.row_pitch;
+    z = place.offset / place.slice_pitch;
+    return static_cast<const GpuMemory*>(place.memory)->array;
+  };
+  if (copy.from.is_array()) {
+    box.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    box.srcArray = locate(copy.from, box.srcXInBytes, box.srcY, box.srcZ);
+  }
+  if (copy.to.is_array()) {
+    box.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+    box.dstArray = locate(copy.to, box.dstXInBytes, box.dstY, box.dstZ);
+  }
+}
+
+void copy_box(const Driver& driver, CUstream stream, const Copy& copy) {
   if (between_contexts(copy)) {
     auto box = describe_box<CUDA_MEMCPY3D_PEER>(copy, CU_MEMORYTYPE_DEVICE);
     box.srcContext = context_of(copy.from);
     box.dstContext = context_of(copy.to);
-    cu().Memcpy3DPeerAsync(&box, stream);
+    driver.Memcpy3DPeerAsync(&box, stream);
   } else {
     auto box = describe_box<CUDA_MEMCPY3D>(copy, CU_MEMORYTYPE_UNIFIED);
     describe_arrays(copy, box);
-    cu().Memcpy3DAsync(&box, stream);
+    driver.Memcpy3DAsync(&box, stream);
   }
 }
 
 // The driver counts a slice in whole rows and limits the pitch, so other shapes go piece by piece.
-void copy_any(CUstream stream, const Copy& copy) {
+void copy_any(const Driver& driver, CUstream stream, const Copy& copy) {
   if (copy.linear()) {
-    copy_linear(stream, copy);
+    copy_linear(driver, stream, copy);
     return;
   }
   const auto fits = [&](const Place& place) {
@@ -76,7 +93,7 @@ void copy_any(CUstream stream, const Copy& copy) {
            (copy.depth == 1 || place.slice_pitch % place.row_pitch == 0);
   };
   if (fits(copy.to) && fits(copy.from)) {
-    copy_box(stream, copy);
+    copy_box(driver, stream, copy);
     return;
   }
   const bool by_slice = copy.depth > 1;
@@ -88,39 +105,40 @@ void copy_any(CUstream stream, const Copy& copy) {
   }
   (by_slice ? piece.depth : piece.height) = 1;
   for (std::uint64_t i = 0; i < (by_slice ? copy.depth : copy.height); ++i) {
-    copy_any(stream, piece);
+    copy_any(driver, stream, piece);
     piece.to.offset += by_slice ? copy.to.slice_pitch : copy.to.row_pitch;
     piece.from.offset += by_slice ? copy.from.slice_pitch : copy.from.row_pitch;
   }
 }
 
-void copy_with_host(CudaContext& context, CUstream stream, const Copy& copy) {
+void copy_with_host(GpuContext& context, CUstream stream, const Copy& copy) {
+  const Driver& driver = context.driver();
   const bool upload = copy.from.memory == nullptr;
   const Place& host = upload ? copy.from : copy.to;
   const Place& other = upload ? copy.to : copy.from;
   // A download that is too small to be staged goes the same way whatever the memory is.
   const bool matters = upload || copy.width >= Stager::smallest_copy;
   const bool pageable =
-      matters && !look_up(start_of(host)).known() && !context.device().shares_page_tables();
+      matters && !look_up(driver, start_of(host)).known() && !context.device().shares_page_tables();
   if (pageable && copy.linear() && other.memory->host == nullptr &&
       context.stager().copy(
           {stream, start_of(other), host.host + host.offset, copy.width, upload})) {
     return;
   }
-  const Relaxed scope{context.handle()};
-  copy_any(stream, copy);
+  const Relaxed scope{context.ref()};
+  copy_any(driver, stream, copy);
   // The driver has taken a copy of pageable memory by now, but uses any other memory in place.
-  if (!upload || !pageable) cu().StreamSynchronize(stream);
+  if (!upload || !pageable) driver.StreamSynchronize(stream);
 }
 
 }  // namespace
 
-void enqueue_copy(CudaContext& context, CUstream stream, const Copy& copy) {
+void enqueue_copy(GpuContext& context, CUstream stream, const Copy& copy) {
   if (copy.to.memory != nullptr && copy.from.memory != nullptr) {
-    copy_any(stream, copy);
+    copy_any(context.driver(), stream, copy);
   } else {
     copy_with_host(context, stream, copy);
   }
 }
 
-}  // namespace gpukit::backend::cuda
+}  // namespace gpukit::backend::gpu

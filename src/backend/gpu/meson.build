@@ -1,0 +1,15 @@
+sources += files(
+  'capture.cpp',
+  'context.cpp',
+  'copy.cpp',
+  'device.cpp',
+  'driver.cpp',
+  'graph.cpp',
+  'memory.cpp',
+  'module.cpp',
+  'pool.cpp',
+  'queue.cpp',
+  'sequence.cpp',
+  'sharing.cpp',
+  'stager.cpp',
+)
