@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backend/cpu/check/instrument.hpp"
 #include "backend/cpu/memory.hpp"
 #include "support/log.hpp"
 
