@@ -21,20 +21,21 @@
 #include "support/sanitizers.hpp"
 
 // Every kind of handle: gpukit_NAME, and the class behind it.
-#define GPUKIT_HANDLE_KINDS(KIND)       \
-  KIND(device, core, class, Device)     \
-  KIND(context, core, class, Context)   \
-  KIND(stream, core, class, Stream)     \
-  KIND(event, core, class, Event)       \
-  KIND(buffer, core, class, Buffer)     \
-  KIND(image, compile, struct, Image)   \
-  KIND(module, core, class, Module)     \
-  KIND(kernel, core, class, Kernel)     \
-  KIND(graph, core, class, Graph)       \
-  KIND(node, core, class, Node)         \
-  KIND(counters, core, class, Counters) \
-  KIND(texture, core, class, Texture)   \
-  KIND(tensor_map, core, class, TensorMap)
+#define GPUKIT_HANDLE_KINDS(KIND)          \
+  KIND(device, core, class, Device)        \
+  KIND(context, core, class, Context)      \
+  KIND(stream, core, class, Stream)        \
+  KIND(event, core, class, Event)          \
+  KIND(buffer, core, class, Buffer)        \
+  KIND(image, compile, struct, Image)      \
+  KIND(module, core, class, Module)        \
+  KIND(kernel, core, class, Kernel)        \
+  KIND(graph, core, class, Graph)          \
+  KIND(node, core, class, Node)            \
+  KIND(counters, core, class, Counters)    \
+  KIND(texture, core, class, Texture)      \
+  KIND(tensor_map, core, class, TensorMap) \
+  KIND(communicator, core, class, Communicator)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 #define GPUKIT_DECLARE(name, space, key, Class) \

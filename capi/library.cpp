@@ -66,6 +66,7 @@ const char* gpukit_status_name(gpukit_status status) {
       "GPUKIT_ERROR_DRIVER",
       "GPUKIT_ERROR_OVERRUN",
       "GPUKIT_ERROR_CHECK",
+      "GPUKIT_ERROR_COMMUNICATOR",
   };
   const auto index = static_cast<std::size_t>(status);
   return index < names.size() ? names[index] : "GPUKIT_ERROR_UNKNOWN";

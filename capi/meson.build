@@ -5,6 +5,7 @@ capi_sources = files(
   'cache.cpp',
   'check.cpp',
   'code.cpp',
+  'collectives.cpp',
   'context.cpp',
   'copy.cpp',
   'counters.cpp',

@@ -32,6 +32,8 @@ GPUKIT_LAYOUT(gpukit_buffer_info, 24);
 GPUKIT_LAYOUT(gpukit_buffer_options, 24);
 GPUKIT_LAYOUT(gpukit_cache_info, 48);
 GPUKIT_LAYOUT(gpukit_capture_options, 16);
+GPUKIT_LAYOUT(gpukit_communicator_info, 24);
+GPUKIT_LAYOUT(gpukit_communicator_options, 24);
 GPUKIT_LAYOUT(gpukit_compile_options, 96);
 GPUKIT_LAYOUT(gpukit_context_options, 8);
 GPUKIT_LAYOUT(gpukit_counters_info, 16);

@@ -8,6 +8,7 @@ foreach name, source : {
   'find_race': 'find_race.cpp',
   'first_c': 'first.c',
   'first_cpp': 'first.cpp',
+  'jacobi': 'jacobi.cpp',
   'matrix_product': 'matrix_product.cpp',
   'multi_device': 'multi_device.cpp',
   'pipeline': 'pipeline.cpp',

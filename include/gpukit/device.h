@@ -53,7 +53,8 @@ enum gpukit_feature_value {
   GPUKIT_FEATURE_TENSOR_MAPS = 26,        /**< gpukit_tensor_map_create(). @since 0.2 */
   GPUKIT_FEATURE_CONFINED_STREAMS = 27,   /**< gpukit_stream_create_confined(). @since 0.2 */
   GPUKIT_FEATURE_DRIVER_FUNCTIONS =
-      28 /**< gpukit_device_get_function(), gpukit_kernel_borrow(). @since 0.2 */
+      28, /**< gpukit_device_get_function(), gpukit_kernel_borrow(). @since 0.2 */
+  GPUKIT_FEATURE_COLLECTIVES = 29 /**< gpukit_communicator_create(). @since 0.2 */
 };
 
 /** The fixed facts of a device. Its text lives as long as the process. */

@@ -28,6 +28,7 @@
 #include <gpukit/batch.h>
 #include <gpukit/buffer.h>
 #include <gpukit/check.h>
+#include <gpukit/collectives.h>
 #include <gpukit/context.h>
 #include <gpukit/copy.h>
 #include <gpukit/counters.h>

@@ -16,6 +16,7 @@
 #include <gpukit/buffer.hpp>
 #include <gpukit/callback.hpp>
 #include <gpukit/check.hpp>
+#include <gpukit/collectives.hpp>
 #include <gpukit/context.hpp>
 #include <gpukit/copy.hpp>
 #include <gpukit/counters.hpp>

@@ -29,7 +29,7 @@ GPUKIT_API const char* gpukit_version_string(void);
 typedef struct gpukit_dependency_info {
   uint32_t struct_size;  /**< Set by the caller. */
   gpukit_bool available; /**< Whether it was found and works. */
-  const char* name;      /**< "cuda-driver", "nvrtc", "nvjitlink", "cupti", "c++" or "opencl". */
+  const char* name;      /**< Such as "cuda-driver", "nvrtc", "cupti", "nccl", "c++", "opencl". */
   const char* version;   /**< Such as "13.0"; "" if unknown. */
   const char* path;      /**< The file in use; "" if there is none. */
   const char* problem;   /**< Why it is unavailable, and what to do; "" if it is available. */
@@ -85,7 +85,8 @@ GPUKIT_API gpukit_status gpukit_log_write(gpukit_log_level level, const char* me
  * and later destroys neither release nor wait. It affects every user of gpukit in the process, so
  * it is only for the process's end. It runs at exit; call it just before if callbacks must end
  * before your language's run time does. Blocks for at most two seconds for callbacks in progress,
- * and as long for an OpenCL kernel's first launch; not for other work. Does not fail.
+ * as long for an OpenCL kernel's first launch, and a second for collectives, which it then aborts;
+ * not for other work. Does not fail.
  */
 GPUKIT_API void gpukit_shutdown(void);
 

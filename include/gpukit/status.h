@@ -33,7 +33,9 @@ enum gpukit_status_value {
   GPUKIT_ERROR_TIMEOUT = 13,         /**< The time ran out; the work goes on. */
   GPUKIT_ERROR_DRIVER = 14,          /**< Any other failure of the driver or the system. */
   GPUKIT_ERROR_OVERRUN = 15, /**< Debug mode saw a write outside a buffer; work can go on. */
-  GPUKIT_ERROR_CHECK = 16    /**< The checker found a mistake; work can go on. @since 0.2 */
+  GPUKIT_ERROR_CHECK = 16,   /**< The checker found a mistake; work can go on. @since 0.2 */
+  /** A rank was too late or is lost, or the communicator was aborted; destroy it. @since 0.2 */
+  GPUKIT_ERROR_COMMUNICATOR = 17
 };
 
 /**
@@ -56,8 +58,8 @@ GPUKIT_API gpukit_status gpukit_last_error_status(void);
 GPUKIT_API const char* gpukit_last_error_message(void);
 
 /**
- * The code behind this thread's last failed call: a `CUresult`, `nvrtcResult`, `cl_int` or
- * `errno`, as the message says. Does not block or fail.
+ * The code behind this thread's last failed call: a `CUresult`, `nvrtcResult`, `cl_int`,
+ * `ncclResult_t` or `errno`, as the message says. Does not block or fail.
  * @return 0 if gpukit found the error itself.
  */
 GPUKIT_API int64_t gpukit_last_error_native_code(void);

@@ -49,6 +49,8 @@ typedef struct gpukit_counters_s* gpukit_counters; /**< A session of hardware co
 typedef struct gpukit_texture_s* gpukit_texture;   /**< Texels that kernels sample. @since 0.2 */
 /** A tensor that kernels copy in tiles. @since 0.2 */
 typedef struct gpukit_tensor_map_s* gpukit_tensor_map;
+/** One rank's part in a set of devices that work together. @since 0.2 */
+typedef struct gpukit_communicator_s* gpukit_communicator;
 
 /** 0 or 1. */
 typedef uint32_t gpukit_bool;

@@ -39,7 +39,7 @@ template <class T>
 constexpr bool is_handle =
     is_one_of<T, gpukit_device, gpukit_context, gpukit_stream, gpukit_event, gpukit_buffer,
               gpukit_image, gpukit_module, gpukit_kernel, gpukit_graph, gpukit_node,
-              gpukit_counters, gpukit_texture, gpukit_tensor_map>;
+              gpukit_counters, gpukit_texture, gpukit_tensor_map, gpukit_communicator>;
 
 // The standard library's, libcu++'s or Thrust's.
 template <class T, class = void>

@@ -27,6 +27,7 @@ VirtualMemory* Device::virtual_memory() const { return nullptr; }
 Sharing* Device::sharing() const { return nullptr; }
 Textures* Device::textures() const { return nullptr; }
 TensorMaps* Device::tensor_maps() const { return nullptr; }
+Collectives* Device::collectives() const { return nullptr; }
 void* Device::driver_function(const std::string&, std::uint32_t) const { unsupported("driver functions"); }
 bool Device::is_current() const { return false; }
 

@@ -26,6 +26,7 @@ class Compiler;
 
 namespace gpukit::backend {
 
+class Collectives;
 class Context;
 class Counters;
 class Graphs;
@@ -72,6 +73,7 @@ class Device : support::Immovable {
   [[nodiscard]] virtual Sharing* sharing() const;
   [[nodiscard]] virtual Textures* textures() const;
   [[nodiscard]] virtual TensorMaps* tensor_maps() const;
+  [[nodiscard]] virtual Collectives* collectives() const;
 
   // The context that is shared with other libraries. The core opens one at a time, but an earlier
   // one may still be closing.

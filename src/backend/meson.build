@@ -1,4 +1,5 @@
 sources += files(
+  'collectives.cpp',
   'defaults.cpp',
   'platforms.cpp',
 )

@@ -1,7 +1,7 @@
 # Built by `dev bench`, whose run.py runs them.
 
 # These take the table of the driver's functions from the internals.
-foreach name : ['batch', 'launch', 'memory', 'opencl', 'overhead', 'service']
+foreach name : ['batch', 'collectives', 'launch', 'memory', 'opencl', 'overhead', 'service']
   executable(
     'bench_' + name,
     name + '.cpp',

@@ -15,7 +15,7 @@ import chart
 
 Row = dict[str, Any]
 HERE = Path(__file__).parent
-NEED_GPU = ["launch", "batch", "memory", "service", "peers", "rust"]
+NEED_GPU = ["launch", "batch", "memory", "service", "collectives", "peers", "rust"]
 PARTS = [*NEED_GPU, "overhead", "compile", "cpu_device", "check", "opencl"]
 LOOPS = "tests/bench/libloops.so"
 DRIVER_COPY = "cuMemcpyAsync and a wait"
@@ -33,6 +33,7 @@ TARGETS = [
     (r"Launch, context not current|Launch on a borrowed stream", (1.08, 0)),
     (r"Launch on 8 threads", (1 / 0.95, 0)),
     (r"gpukit's share.*", (0, 100)),
+    (r"Collectives.*", (1.05, 0)),
     (r"Replay.*", (1.03, 0)),
     (r"Batch of 50, .*to completion", (1 / 3, 0)),
     (r"Batch of 50, every.*", (1 / 6, 0)),

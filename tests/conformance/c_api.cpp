@@ -30,10 +30,10 @@ static_assert(sizeof(gpukit_arg) == 32);
 
 TEST_CASE("each status has its own name") {
   std::set<std::string> names;
-  for (gpukit_status status = 0; status <= GPUKIT_ERROR_CHECK; ++status) {
+  for (gpukit_status status = 0; status <= GPUKIT_ERROR_COMMUNICATOR; ++status) {
     names.insert(gpukit_status_name(status));
   }
-  CHECK(names.size() == GPUKIT_ERROR_CHECK + 1);
+  CHECK(names.size() == GPUKIT_ERROR_COMMUNICATOR + 1);
   CHECK(std::string(gpukit_status_name(GPUKIT_OK)) == "GPUKIT_OK");
   CHECK(std::string(gpukit_status_name(GPUKIT_ERROR_BUSY)) == "GPUKIT_ERROR_BUSY");
   CHECK(std::string(gpukit_status_name(-1)) == "GPUKIT_ERROR_UNKNOWN");

@@ -66,6 +66,17 @@ TEST_CASE("decode_loop") {
                      "with batches: as on the host", "with a hand-made graph: as on the host"));
 }
 
+TEST_CASE("jacobi, as threads and as a launcher's process") {
+  if (test::is_cuda() && gpukit::dependency("nccl").available == 0) SKIP("there is no NCCL");
+  const std::string right = "\n0 of 9600 values are wrong";
+  const auto count = gpukit::Device::all(test::device().backend()).size();
+  CHECK_THAT(output_of("jacobi"), test::Contains("ranks: " + std::to_string(count), right));
+  const auto process =
+      test::run({test::variable("GPUKIT_TEST_EXAMPLES", "examples") + "/jacobi"},
+                {{"GPUKIT_DEVICE", test::device().id()}, {"RANK", "0"}, {"WORLD_SIZE", "1"}});
+  CHECK_THAT(process.out + process.err, test::Contains("ranks: 1,", right));
+}
+
 TEST_CASE("engine") {
   CHECK(output_of("engine") == "20 5\n");
 }

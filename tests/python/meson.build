@@ -8,6 +8,7 @@ foreach backend, run : {'cpu': ['cpu', 'device'], 'cuda': ['cuda', 'device'], 'd
   env = environment(test_env + {'GPUKIT_TEST_DEVICE': run[0], 'PYTHONPATH': python_path, 'PYTHONDONTWRITEBYTECODE': '1'})
   if backend == 'driver'
     env.prepend('LD_LIBRARY_PATH', test_driver_folder)
+    env.set('GPUKIT_NCCL_PATH', test_nccl.full_path())
   endif
   test(
     'python-' + backend,
@@ -15,7 +16,7 @@ foreach backend, run : {'cpu': ['cpu', 'device'], 'cuda': ['cuda', 'device'], 'd
     args: [meson.current_source_dir() / run[1]],
     suite: ['python', backend, 'unsanitized'],
     env: env,
-    depends: [python_package, backend == 'driver' ? test_driver : []],
+    depends: [python_package, backend == 'driver' ? [test_driver, test_nccl] : []],
     timeout: 600,
     is_parallel: backend != 'cuda',
     priority: {'cuda': -1, 'wheel': 1}.get(backend, 0),

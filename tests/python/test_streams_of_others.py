@@ -238,3 +238,21 @@ def test_a_tensor_map_is_an_argument(context):
     context.compile(source).kernel("k")(ONE, gpukit.TensorMap(buffer, (2, 16)))
     with pytest.raises(ValueError, match="16"):
         gpukit.TensorMap(buffer, (16, 2))
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_collective_is_ordered_with_its_arrays(context, theirs, tmp_path, monkeypatch, grouped):
+    monkeypatch.setenv("GPUKIT_TEST_NCCL_FOLDER", str(tmp_path))
+    world = gpukit.Communicator(context, gpukit.Communicator.new_id(context), 0, 1)
+    x, own = Array(context), context.stream()
+    with world.group() if grouped else own:
+        hold(theirs.real)
+        world.all_reduce(x, stream=own)
+    assert is_blocked(own)
+    driver.test_driver_release()
+    hold(own)
+    with world.group() if grouped else own:
+        world.all_reduce(x, stream=own)
+    assert is_blocked(theirs.real)
+    driver.test_driver_release()
+    world.close()

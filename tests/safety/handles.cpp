@@ -25,6 +25,8 @@ struct Objects {
     gpukit_counters_create(context.handle(), &metric, 1, nullptr, &session);
     counters = Counters::adopt(session);
     if (test::supports(GPUKIT_FEATURE_TENSOR_MAPS)) map = TensorMap{buffer, {64}, {16}};
+    if (!test::is_cuda())
+      world = Communicator{context, CommunicatorId::create(test::device()), 0, 1};
   }
 
   template <class Handle>
@@ -32,7 +34,7 @@ struct Objects {
     return std::get<Handle>(std::tuple{
         test::device().handle(), context.handle(), stream.handle(), event.handle(), buffer.handle(),
         image.handle(), module.handle(), kernel.handle(), graph.handle(), node.handle(),
-        counters.handle(), texture.handle(), map.handle()});
+        counters.handle(), texture.handle(), map.handle(), world.handle()});
   }
 
   Context context{test::device()};
@@ -46,13 +48,14 @@ struct Objects {
   Node node;
   Counters counters;  // empty where the device has none to give
   Texture<int> texture{context, {64}};
-  TensorMap map;  // the same
+  TensorMap map;       // the same
+  Communicator world;  // empty where it would need NCCL
 };
 
 struct World {
   std::tuple<gpukit_context, gpukit_stream, gpukit_event, gpukit_buffer, gpukit_image,
              gpukit_module, gpukit_kernel, gpukit_graph, gpukit_node, gpukit_counters,
-             gpukit_texture, gpukit_tensor_map>
+             gpukit_texture, gpukit_tensor_map, gpukit_communicator>
       stale;
   Objects live = after_making_stale();
 

@@ -9,13 +9,11 @@ namespace {
 // A folder includes only from itself and from those before it. A subfolder that is not listed
 // counts as part of its parent.
 const std::vector<std::string> layers{
-    "include/",           "src/support/",
-    "src/image/",         "src/compile/",
-    "src/backend/",       "src/core/device/",
-    "src/core/lifetime/", "src/core/memory/",
-    "src/core/objects/",  "src/core/work/",
-    "src/core/graph/",    "src/core/tools/",
-    "src/core/",          "capi/",
+    "include/",           "src/support/",     "src/image/",
+    "src/compile/",       "src/backend/",     "src/core/device/",
+    "src/core/lifetime/", "src/core/memory/", "src/core/objects/",
+    "src/core/work/",     "src/core/graph/",  "src/core/collectives/",
+    "src/core/tools/",    "src/core/",        "capi/",
     "src/cli/",
 };
 

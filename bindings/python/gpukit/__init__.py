@@ -9,10 +9,12 @@ from ._core import Shape, grid, threads
 from ._devices import Device, device, devices
 from .buffer import Buffer
 from .code import CompileOptions, Image, Kernel, Module, Parameter, compile, link
+from .collectives import Communicator
 from .context import Context, MemoryInfo
 from .errors import (
     BusyError,
     CheckError,
+    CommunicatorError,
     CompileError,
     DeviceFaultError,
     DriverError,
@@ -42,6 +44,8 @@ __all__ = [
     "Buffer",
     "BusyError",
     "CheckError",
+    "Communicator",
+    "CommunicatorError",
     "CompileError",
     "CompileOptions",
     "Context",

@@ -81,6 +81,10 @@ class CheckError(Error):
     """The checker found a mistake; work can go on."""
 
 
+class CommunicatorError(Error):
+    """A rank was too late or is lost, or the communicator was aborted; close it."""
+
+
 _BY_STATUS: dict[int, type[Error]] = {
     _core.OK: RangeError,  # as the extension raises it
     _core.ERROR_INVALID_ARGUMENT: InvalidArgumentError,
@@ -99,6 +103,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     _core.ERROR_DRIVER: DriverError,
     _core.ERROR_OVERRUN: OverrunError,
     _core.ERROR_CHECK: CheckError,
+    _core.ERROR_COMMUNICATOR: CommunicatorError,
 }
 
 

@@ -24,6 +24,7 @@ foreach name : [
   '_calls.py',
   'buffer.py',
   'code.py',
+  'collectives.py',
   'context.py',
   '_devices.py',
   'errors.py',

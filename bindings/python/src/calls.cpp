@@ -1,5 +1,6 @@
 // Every function of the C API, called without the GIL. Its inputs come in order, with a dict for a
 // struct and a list for an array. Its outputs are the result, and a failure is an exception.
+#include <algorithm>
 #include <limits>
 #include <memory>
 #include <tuple>
@@ -96,6 +97,10 @@ void convert(PyObject* object, T& value, Storage& storage) {
     value = to_text(object);
   } else if constexpr (Opaque<T>) {
     value = reinterpret_cast<T>(to_pointer(object));
+  } else if constexpr (std::is_same_v<std::remove_extent_t<T>, char>) {
+    if (PyBytes_Size(object) != sizeof value)
+      raise(GPUKIT_ERROR_INVALID_ARGUMENT, "expected " + std::to_string(sizeof value) + " bytes");
+    std::copy_n(PyBytes_AsString(object), sizeof value, value);
   } else if constexpr (std::is_array_v<T>) {
     convert_list(object, value, std::extent_v<T>, storage);
   } else if constexpr (std::is_pointer_v<T>) {
@@ -127,6 +132,8 @@ Ref to_python(T& value) {
     return Ref{PyUnicode_DecodeFSDefault(value != nullptr ? value : "")};
   } else if constexpr (std::is_pointer_v<T>) {
     return Ref{PyLong_FromUnsignedLongLong(reinterpret_cast<std::uintptr_t>(value))};
+  } else if constexpr (std::is_same_v<std::remove_extent_t<T>, char>) {
+    return Ref{PyBytes_FromStringAndSize(value, sizeof value)};
   } else if constexpr (std::is_array_v<T>) {
     Ref items{PyTuple_New(std::extent_v<T>)};
     for (Py_ssize_t i = 0; auto& item : value)

@@ -39,6 +39,8 @@ pub enum ErrorKind {
     Overrun,
     /// The checker found a mistake.
     Check,
+    /// A rank was too late or is lost, or the communicator was aborted.
+    Communicator,
     /// Any other failure of the driver or the system.
     Driver,
 }
@@ -87,6 +89,7 @@ impl Error {
             sys::GPUKIT_ERROR_TIMEOUT => ErrorKind::Timeout,
             sys::GPUKIT_ERROR_OVERRUN => ErrorKind::Overrun,
             sys::GPUKIT_ERROR_CHECK => ErrorKind::Check,
+            sys::GPUKIT_ERROR_COMMUNICATOR => ErrorKind::Communicator,
             _ => ErrorKind::Driver,
         }
     }

@@ -29,10 +29,13 @@ pub enum gpukit_texture_s {}
 pub type gpukit_texture = *mut gpukit_texture_s;
 pub enum gpukit_tensor_map_s {}
 pub type gpukit_tensor_map = *mut gpukit_tensor_map_s;
+pub enum gpukit_communicator_s {}
+pub type gpukit_communicator = *mut gpukit_communicator_s;
 pub type gpukit_arg_kind = u32;
 pub type gpukit_memory_kind = u32;
 pub type gpukit_finding_kind = u32;
 pub type gpukit_access = u32;
+pub type gpukit_reduction = u32;
 pub type gpukit_limit = u32;
 pub type gpukit_prefetch_target = u32;
 pub type gpukit_backend = u32;
@@ -88,6 +91,12 @@ pub const GPUKIT_ACCESS_NONE: gpukit_access = 0;
 pub const GPUKIT_ACCESS_READ: gpukit_access = 1;
 pub const GPUKIT_ACCESS_WRITE: gpukit_access = 2;
 pub const GPUKIT_ACCESS_ATOMIC: gpukit_access = 3;
+pub const GPUKIT_REDUCE_SUM: gpukit_reduction = 0;
+pub const GPUKIT_REDUCE_PRODUCT: gpukit_reduction = 1;
+pub const GPUKIT_REDUCE_MAX: gpukit_reduction = 2;
+pub const GPUKIT_REDUCE_MIN: gpukit_reduction = 3;
+pub const GPUKIT_REDUCE_AVERAGE: gpukit_reduction = 4;
+pub const GPUKIT_COMMUNICATOR_TAKE_OVER: u32 = 1;
 pub const GPUKIT_CONTEXT_PRIVATE: u32 = 1;
 pub const GPUKIT_CONTEXT_DEBUG: u32 = 2;
 pub const GPUKIT_CONTEXT_CHECK: u32 = 4;
@@ -134,6 +143,7 @@ pub const GPUKIT_FEATURE_TEXTURES: gpukit_feature = 25;
 pub const GPUKIT_FEATURE_TENSOR_MAPS: gpukit_feature = 26;
 pub const GPUKIT_FEATURE_CONFINED_STREAMS: gpukit_feature = 27;
 pub const GPUKIT_FEATURE_DRIVER_FUNCTIONS: gpukit_feature = 28;
+pub const GPUKIT_FEATURE_COLLECTIVES: gpukit_feature = 29;
 pub const GPUKIT_EVENT_SLEEP: u32 = 1;
 pub const GPUKIT_EVENT_NO_TIMING: u32 = 2;
 pub const GPUKIT_EVENT_IN_GRAPH: u32 = 4;
@@ -182,6 +192,7 @@ pub const GPUKIT_ERROR_TIMEOUT: gpukit_status = 13;
 pub const GPUKIT_ERROR_DRIVER: gpukit_status = 14;
 pub const GPUKIT_ERROR_OVERRUN: gpukit_status = 15;
 pub const GPUKIT_ERROR_CHECK: gpukit_status = 16;
+pub const GPUKIT_ERROR_COMMUNICATOR: gpukit_status = 17;
 pub const GPUKIT_TENSOR_MAP_FILL_NAN: u32 = 1;
 pub const GPUKIT_TENSOR_MAP_TF32: u32 = 2;
 pub const GPUKIT_TENSOR_MAP_FTZ: u32 = 4;
@@ -289,6 +300,31 @@ pub struct gpukit_finding_side {
     pub reserved: u32,
 }
 zeroed!(gpukit_finding_side, struct_size);
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gpukit_communicator_id {
+    pub bytes: [c_char; 128],
+}
+zeroed!(gpukit_communicator_id);
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gpukit_communicator_options {
+    pub struct_size: u32,
+    pub flags: u32,
+    pub timeout_ns: u64,
+    pub name: *const c_char,
+}
+zeroed!(gpukit_communicator_options, struct_size);
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct gpukit_communicator_info {
+    pub struct_size: u32,
+    pub rank: u32,
+    pub size: u32,
+    pub reserved: u32,
+    pub timeout_ns: u64,
+}
+zeroed!(gpukit_communicator_info, struct_size);
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct gpukit_context_options {
@@ -651,6 +687,28 @@ unsafe extern "C" {
     pub fn gpukit_context_get_finding(context: gpukit_context, index: u32, info: *mut gpukit_finding_info) -> gpukit_status;
     pub fn gpukit_context_get_finding_side(context: gpukit_context, index: u32, side: u32, info: *mut gpukit_finding_side) -> gpukit_status;
     pub fn gpukit_context_clear_findings(context: gpukit_context) -> gpukit_status;
+    pub fn gpukit_communicator_create_id(device: gpukit_device, id: *mut gpukit_communicator_id) -> gpukit_status;
+    pub fn gpukit_communicator_create(context: gpukit_context, id: *const gpukit_communicator_id, rank: u32, size: u32, options: *const gpukit_communicator_options, communicator: *mut gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_split(parent: gpukit_communicator, color: i32, key: i32, options: *const gpukit_communicator_options, part: *mut gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_borrow(context: gpukit_context, native: *mut c_void, options: *const gpukit_communicator_options, communicator: *mut gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_destroy(communicator: gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_get_info(communicator: gpukit_communicator, info: *mut gpukit_communicator_info) -> gpukit_status;
+    pub fn gpukit_communicator_get_context(communicator: gpukit_communicator, context: *mut gpukit_context) -> gpukit_status;
+    pub fn gpukit_communicator_get_native(communicator: gpukit_communicator, native: *mut *mut c_void) -> gpukit_status;
+    pub fn gpukit_communicator_set_timeout(communicator: gpukit_communicator, timeout_ns: u64) -> gpukit_status;
+    pub fn gpukit_communicator_check(communicator: gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_abort(communicator: gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_all_reduce(communicator: gpukit_communicator, stream: gpukit_stream, input: gpukit_buffer, output: gpukit_buffer, r#type: gpukit_type, reduction: gpukit_reduction) -> gpukit_status;
+    pub fn gpukit_communicator_reduce(communicator: gpukit_communicator, stream: gpukit_stream, input: gpukit_buffer, output: gpukit_buffer, r#type: gpukit_type, reduction: gpukit_reduction, root: u32) -> gpukit_status;
+    pub fn gpukit_communicator_broadcast(communicator: gpukit_communicator, stream: gpukit_stream, buffer: gpukit_buffer, r#type: gpukit_type, root: u32) -> gpukit_status;
+    pub fn gpukit_communicator_all_gather(communicator: gpukit_communicator, stream: gpukit_stream, input: gpukit_buffer, output: gpukit_buffer, r#type: gpukit_type) -> gpukit_status;
+    pub fn gpukit_communicator_reduce_scatter(communicator: gpukit_communicator, stream: gpukit_stream, input: gpukit_buffer, output: gpukit_buffer, r#type: gpukit_type, reduction: gpukit_reduction) -> gpukit_status;
+    pub fn gpukit_communicator_send(communicator: gpukit_communicator, stream: gpukit_stream, buffer: gpukit_buffer, r#type: gpukit_type, peer: u32) -> gpukit_status;
+    pub fn gpukit_communicator_receive(communicator: gpukit_communicator, stream: gpukit_stream, buffer: gpukit_buffer, r#type: gpukit_type, peer: u32) -> gpukit_status;
+    pub fn gpukit_communicator_begin_group(communicator: gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_end_groups(communicators: *const gpukit_communicator, count: u64) -> gpukit_status;
+    pub fn gpukit_communicator_end_group(communicator: gpukit_communicator) -> gpukit_status;
+    pub fn gpukit_communicator_cancel_group(communicator: gpukit_communicator) -> gpukit_status;
     pub fn gpukit_context_create(device: gpukit_device, options: *const gpukit_context_options, context: *mut gpukit_context) -> gpukit_status;
     pub fn gpukit_context_borrow(device: gpukit_device, native: *mut c_void, options: *const gpukit_context_options, context: *mut gpukit_context) -> gpukit_status;
     pub fn gpukit_context_destroy(context: gpukit_context) -> gpukit_status;

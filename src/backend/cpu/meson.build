@@ -13,6 +13,7 @@ sources += files(
   'check/suspicion.cpp',
   'check/traps.cpp',
   'check/watcher.cpp',
+  'collectives.cpp',
   'compiler/compiler.cpp',
   'compiler/describe.cpp',
   'compiler/host.cpp',
@@ -28,9 +29,11 @@ sources += files(
   'platform.cpp',
   'pool.cpp',
   'queue.cpp',
+  'reduce.cpp',
   'shared_event.cpp',
   'textures.cpp',
   'work.cpp',
+  'world.cpp',
 )
 
 sources += custom_target(

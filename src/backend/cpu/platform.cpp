@@ -7,6 +7,7 @@
 
 #include "backend/cpu/check/findings.hpp"
 #include "backend/cpu/check/regions.hpp"
+#include "backend/cpu/collectives.hpp"
 #include "backend/cpu/compiler/compiler.hpp"
 #include "backend/cpu/image.hpp"
 #include "backend/cpu/limits.hpp"
@@ -151,6 +152,7 @@ class CpuDevice final : public Device {
   }
   [[nodiscard]] Sharing* sharing() const override { return &support::immortal<Mappings>(); }
   [[nodiscard]] Textures* textures() const override { return &cpu_textures(); }
+  [[nodiscard]] Collectives* collectives() const override { return &cpu_collectives(); }
 
   std::shared_ptr<Context> create_context() override {
     return std::make_shared<CpuContext>(nullptr);

@@ -299,6 +299,12 @@ class CpuQueue final : public Queue {
     return point_ ? point_.capture->id : 0;
   }
 
+  void submit(Task task, const auto& describe) {
+    const auto lock = lock_all();
+    if (!point_) return push(std::move(task));
+    last_node_ = &point_.add({{std::move(task)}}, describe());
+  }
+
  private:
   friend class CpuGraphs;
 
@@ -314,12 +320,6 @@ class CpuQueue final : public Queue {
   void push(Task task) {
     if (line_->idle()) health().check();
     line_->push(Line::Step{std::in_place_type<Task>, line_->checked(std::move(task))});
-  }
-
-  void submit(Task task, const auto& describe) {
-    const auto lock = lock_all();
-    if (!point_) return push(std::move(task));
-    last_node_ = &point_.add({{std::move(task)}}, describe());
   }
 
   void join(const CapturePoint& other) {
@@ -450,6 +450,10 @@ class CpuGraphs final : public Graphs {
 
 Graphs& cpu_graphs() {
   return support::immortal<CpuGraphs>();
+}
+
+void submit_task(Queue& queue, Task task, const std::function<Graph::NodeInfo()>& describe) {
+  static_cast<CpuQueue&>(queue).submit(std::move(task), describe);
 }
 
 std::unique_ptr<Queue> QueueGroup::create_queue() {

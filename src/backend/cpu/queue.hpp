@@ -6,7 +6,7 @@
 
 #include "backend/cpu/shared_event.hpp"
 #include "backend/cpu/work.hpp"
-#include "backend/queue.hpp"
+#include "backend/graphs.hpp"
 
 namespace gpukit::backend::cpu {
 
@@ -28,6 +28,10 @@ class QueueGroup : public std::enable_shared_from_this<QueueGroup>, support::Imm
 };
 
 Graphs& cpu_graphs();
+
+// Queues it, or captures it as that node.
+void submit_task(Queue& queue, Task task,
+                 const std::function<backend::Graph::NodeInfo()>& describe);
 
 SharedEvent& shared_part_of(Event& event);
 

@@ -3,6 +3,7 @@
 #include "backend/cuda/capture.hpp"
 #include "backend/cuda/context.hpp"
 #include "backend/cuda/counters/dependency.hpp"
+#include "backend/cuda/nccl/collectives.hpp"
 #include "backend/cuda/queue.hpp"
 #include "backend/cuda/textures.hpp"
 
@@ -77,6 +78,10 @@ void CudaDevice::read_features() {
 
 Graphs* CudaDevice::graphs() const {
   return &cuda_graphs();
+}
+
+Collectives* CudaDevice::collectives() const {
+  return &nccl::collectives();
 }
 
 Counters* CudaDevice::counters() const {

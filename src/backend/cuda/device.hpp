@@ -13,6 +13,7 @@ class CudaDevice final : public gpu::GpuDevice {
   [[nodiscard]] Counters* counters() const override;
   [[nodiscard]] Textures* textures() const override;
   [[nodiscard]] TensorMaps* tensor_maps() const override;
+  [[nodiscard]] Collectives* collectives() const override;
 
   std::shared_ptr<Context> open_primary() override;
   std::shared_ptr<Context> create_context() override;

@@ -16,3 +16,4 @@ sources += files(
 subdir('compiler')
 subdir('counters')
 subdir('image')
+subdir('nccl')

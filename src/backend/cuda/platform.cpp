@@ -3,6 +3,7 @@
 #include "backend/cuda/compiler/compiler.hpp"
 #include "backend/cuda/counters/dependency.hpp"
 #include "backend/cuda/device.hpp"
+#include "backend/cuda/nccl/library.hpp"
 
 namespace gpukit::backend::cuda {
 namespace {
@@ -40,6 +41,7 @@ class CudaPlatform final : public Platform {
     std::vector<Dependency> all = compiler_dependencies();
     all.insert(all.begin(), {"cuda-driver", describe_driver});
     all.push_back({"cupti", describe_cupti});
+    all.push_back({"nccl", nccl::describe});
     return all;
   }
 

@@ -45,6 +45,7 @@ constexpr std::array feature_names{
     "tensor maps",
     "confined streams",
     "driver functions",
+    "collectives",
 };
 
 struct Listing {
@@ -104,6 +105,7 @@ bool Device::supports(gpukit_feature feature) const {
     case GPUKIT_FEATURE_SHARING: return native_.sharing() != nullptr;
     case GPUKIT_FEATURE_TEXTURES: return native_.textures() != nullptr;
     case GPUKIT_FEATURE_TENSOR_MAPS: return native_.tensor_maps() != nullptr;
+    case GPUKIT_FEATURE_COLLECTIVES: return native_.collectives() != nullptr;
     default: return native_.supports(feature);
   }
 }

@@ -40,6 +40,9 @@ class Device : support::Immovable {
   [[nodiscard]] auto& tensor_maps() const {
     return *with(GPUKIT_FEATURE_TENSOR_MAPS).tensor_maps();
   }
+  [[nodiscard]] auto& collectives() const {
+    return *with(GPUKIT_FEATURE_COLLECTIVES).collectives();
+  }
 
  private:
   [[nodiscard]] backend::Device& with(gpukit_feature feature) const {

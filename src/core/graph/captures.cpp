@@ -201,6 +201,16 @@ void Captures::end_body(Stream& stream) {
   });
 }
 
+bool Captures::is_in_body(Stream& stream) {
+  const std::uint64_t id = capture_id_on(stream);
+  const std::scoped_lock changing{changing_};
+  for (const auto& [origin, capture] : in_progress_) {
+    if (std::ranges::count(capture.bodies, &stream, &Body::stream) != 0) return true;
+  }
+  const std::scoped_lock lock{mutex_};
+  return capture_of_body_.contains(id) && !by_id_.contains(id);  // it has joined one
+}
+
 void Captures::launch(Stream& stream, Graph& graph) {
   stream.context().require_same(graph.context(), "the graph", "the stream");
   if (capture_id_on(stream) == 0) return graph.replay(stream);

@@ -29,6 +29,7 @@ class Captures final : public Observer {
 
   void begin_body(Stream& stream, Buffer& condition, std::uint64_t offset, bool loops);
   void end_body(Stream& stream);
+  [[nodiscard]] bool is_in_body(Stream& stream);
 
   // Replays it, or captures a copy.
   static void launch(Stream& stream, Graph& graph);

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include <algorithm>
 #include <array>
 
 #include "support/error.hpp"
@@ -35,6 +36,11 @@ Recording::~Recording() {
 void Recording::add(const Work& work) {
   const std::scoped_lock lock{mutex_};
   hold(work.resources);
+  for (Resource* resource : work.resources) {
+    auto* const watcher = dynamic_cast<ReplayWatcher*>(resource);
+    if (watcher != nullptr && std::ranges::count(watchers_, watcher) == 0)
+      watchers_.push_back(watcher);
+  }
   if (work.kind != Work::Kind::kernel || known_kernels_.contains(work.name)) return;
   known_kernels_.emplace(work.name);
   // After the capture, the list may have been given out.
@@ -76,15 +82,23 @@ void Recording::replay(Stream& stream, std::string_view name) {
     stream.submit({Work::Kind::marker, "wait"},
                   [&](backend::Queue&) { last.timeline->precede(last.epoch, timeline); });
   }
-  stream.submit(
-      {Work::Kind::graph, name, std::array<Resource*, 1>{this}},
-      [&](backend::Queue& queue) { context().device().graphs().replay(queue, *native_); });
+  submit_replay(stream, name, 0);
   for (const auto& shared : temporaries_) {
     Stamp& last = shared->last_replay;
     if (last.timeline.get() != &timeline) last.timeline = timeline.shared_from_this();
     last.epoch = timeline.now();
     shared->last_replayed = id_;
   }
+}
+
+void Recording::submit_replay(Stream& stream, std::string_view name, std::size_t first_watcher) {
+  if (first_watcher < watchers_.size()) {
+    const auto rest = [&] { submit_replay(stream, name, first_watcher + 1); };
+    return watchers_[first_watcher]->around_replay(stream, std::cref(rest));
+  }
+  stream.submit(
+      {Work::Kind::graph, name, std::array<Resource*, 1>{this}},
+      [&](backend::Queue& queue) { context().device().graphs().replay(queue, *native_); });
 }
 
 void Recording::copy_into_capture(Stream& stream, std::string_view name, Recording* into,

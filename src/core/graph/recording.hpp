@@ -29,6 +29,12 @@ struct NodeState {
   bool updated = false;
 };
 
+// A resource that must see each replay of the recordings that use it.
+class ReplayWatcher : public Resource {
+ public:
+  virtual void around_replay(Stream& stream, const std::function<void()>& replay) = 0;
+};
+
 // What one capture gave. It exists from the capture's start, to hold what the captured work uses.
 class Recording final : public InContext, public Holder {
  public:
@@ -58,6 +64,7 @@ class Recording final : public InContext, public Holder {
   friend class Node;
 
   void note_use(Timeline& timeline, Epoch epoch) override;
+  void submit_replay(Stream& stream, std::string_view name, std::size_t first_watcher);
 
   std::function<void()> on_destroy_;
   std::mutex mutex_;
@@ -67,6 +74,7 @@ class Recording final : public InContext, public Holder {
   std::deque<NodeState> nodes_;
   const std::uint64_t id_ = support::unique_id();
   std::set<std::shared_ptr<Temporaries>> temporaries_;  // its own, and those of graphs it copied
+  std::vector<ReplayWatcher*> watchers_;                // among what it holds
   bool has_bodies_ = false;
   bool shared_ = false;
   bool replaced_ = false;

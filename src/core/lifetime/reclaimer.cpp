@@ -158,9 +158,9 @@ void Reclaimer::collect_some() {
   }
 }
 
-void Reclaimer::collect_all() {
+void Reclaimer::collect_all(Patience patience) {
   const Stamps uses = latest_uses();
-  uses.wait_quietly();
+  wait_unless_peers_are_late(uses, patience);
   const std::scoped_lock collecting{collecting_mutex_};
   for (const Stamp& use : uses) collect_from(use.timeline, use.epoch);
 }
@@ -200,27 +200,29 @@ void Reclaimer::release_while(const std::function<bool(const Entry&)>& wanted) {
 void Reclaimer::make_room() {
   if (!fills(1)) return;
   collect_all();  // the first release would wait for this work anyway
+  const PeerPause pause{Patience::brief};
   const std::scoped_lock releasing{releasing_mutex_};
-  if (!fills(1)) return;
+  if (!pause || !fills(1)) return;
   const Timelines::ClosedGate gate{timelines_};
   release_while([this](const Entry&) { return fills(2); });
 }
 
-void Reclaimer::release_backlog() {
+void Reclaimer::release_backlog(Patience patience) {
+  const PeerPause pause{blocking_count_ != 0 ? patience : Patience::none};
   const std::scoped_lock releasing{releasing_mutex_};
-  if (blocking_count_ == 0) return;
+  if (!pause || blocking_count_ == 0) return;
   const Timelines::ClosedGate gate{timelines_};
   release_while([](const Entry&) { return true; });
 }
 
 void Reclaimer::reclaim() {
-  collect_all();
+  collect_all(Patience::full);
   release_unused();
 }
 
 void Reclaimer::release_unused() {
   if (cache_) cache_->clear();
-  release_backlog();
+  release_backlog(Patience::full);
   native_->trim_pool(0);
 }
 
@@ -250,6 +252,8 @@ Reclaimer::Again Reclaimer::tidy() {
   if (closing_) {
     cache_->clear();
     if (!latest_uses().empty() || !events_->empty()) return tidy_interval;
+    const PeerPause pause{Patience::none};
+    if (!pause) return tidy_interval;
     open.unlock();
     finish();
     return {};
@@ -283,12 +287,15 @@ Reclaimer::Again Reclaimer::release_if_idle() {
     probe_is_fresh_ = true;
     return probe_time;
   }
+  const PeerPause pause{Patience::none};
+  if (!pause) return tidy_interval;
   const Timelines::ClosedGate gate{timelines_};
   if (!std::ranges::all_of(timelines_.active(), &Timeline::idle)) return tidy_interval;
   // At least one goes, or a program that launches often would keep them all.
   bool first = true;
   release_while([&](const Entry& entry) {
-    return std::exchange(first, false) || ((urgent || entry.since <= old) && !gate.anyone_waits());
+    return std::exchange(first, false) ||
+           ((urgent || entry.since <= old) && !gate.anyone_waits() && !PeerPause::anyone_waits());
   });
   return tidy_interval;
 }
@@ -300,6 +307,7 @@ void Reclaimer::close() {
 
 void Reclaimer::close_now() {
   events_->wait_for_all();
+  latest_uses().wait_quietly();  // its owner may free it next, whatever the other ranks do
   finish();
 }
 
@@ -307,7 +315,11 @@ void Reclaimer::finish() {
   std::shared_ptr<backend::Context> last;  // dropped after the lock: that may block
   const std::scoped_lock open{open_};
   if (!native_) return;
-  support::attempt("release a context's memory", [this] { reclaim(); });
+  support::attempt("release a context's memory", [this] {
+    reclaim();
+    const std::scoped_lock releasing{releasing_mutex_};
+    release_while([](const Entry&) { return true; });
+  });
   last = std::move(native_);
 }
 

@@ -12,6 +12,8 @@
 //    to it pays: make_room() waits for the device, and releases half.
 // 6. A call that finds no memory or descriptor has reclaim() release everything, and tries again.
 // 7. The reclaimer outlives its context until all is released, the backend's context last.
+//
+// Steps 4 to 7 never run beside work that waits for other ranks, and wait for it only so long.
 #pragma once
 
 #include <atomic>
@@ -27,6 +29,7 @@
 #include "backend/context.hpp"
 #include "core/device/device.hpp"
 #include "core/lifetime/event_watcher.hpp"
+#include "core/lifetime/peer_work.hpp"
 #include "core/lifetime/timelines.hpp"
 #include "support/thread_pool.hpp"
 
@@ -88,13 +91,13 @@ class Reclaimer : public std::enable_shared_from_this<Reclaimer>, support::Immov
   // Collects from a few timelines, unless another thread is at it. It does not block.
   void collect_some();
   // Blocks until the uses of all garbage so far have ended, and collects it.
-  void collect_all();
+  void collect_all(Patience patience = Patience::brief);
   // Takes the latest garbage for which `fits` holds back out of the backlog. Null if there is none.
   std::unique_ptr<Garbage> take_back(const std::function<bool(const Garbage&)>& fits);
   // Before making something whose release will block.
   void make_room();
   // Releases the backlog, and blocks as long as that takes.
-  void release_backlog();
+  void release_backlog(Patience patience = Patience::brief);
   // Releases the backlog and all that is cached. It waits for no timeline.
   void release_unused();
   // Releases all garbage, and all that is cached.

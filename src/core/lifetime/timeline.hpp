@@ -58,6 +58,7 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
 
   // By what is known already. Work that ended in a fault has passed too.
   [[nodiscard]] bool passed(Epoch epoch) const { return passed_.load() >= epoch; }
+  [[nodiscard]] Epoch last_passed() const { return passed_.load(); }
   // Finds out, without blocking. It leaves a batch whole, and fences when that is sent.
   bool poll(Epoch epoch) noexcept;
   void wait(Epoch epoch);

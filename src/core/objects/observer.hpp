@@ -21,7 +21,16 @@ class Stream;
 // What is being queued.
 struct Work {
   // A marker records an event, waits for one or calls back. It runs nothing.
-  enum class Kind : std::uint8_t { kernel, graph, copy, fill, prefetch, foreign, marker };
+  enum class Kind : std::uint8_t {
+    kernel,
+    graph,
+    copy,
+    fill,
+    prefetch,
+    foreign,
+    collective,
+    marker
+  };
 
   Kind kind;
   std::string_view name;

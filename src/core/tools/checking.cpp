@@ -12,8 +12,6 @@ void Checking::around(Stream& stream, const Work& work, const Next& next) {
       if (const std::uint64_t address = address_of(*memory)) checker_->shared(address);
     }
   }
-  // A read into ordinary memory has waited for its stream.
-  if (work.kind == Work::Kind::copy && work.name == "read") waited();
 }
 
 void Checking::around_blocking(const Work& /*work*/, const Next& next) {

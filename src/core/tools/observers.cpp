@@ -1,5 +1,6 @@
 #include "core/tools/observers.hpp"
 
+#include "core/collectives/failures.hpp"
 #include "core/graph/captures.hpp"
 #include "core/tools/checking.hpp"
 #include "core/tools/counters.hpp"
@@ -10,6 +11,7 @@ namespace gpukit::core {
 
 Observers make_observers(Context& context) {
   Observers observers;
+  observers.push_back(std::make_unique<CollectivesObserver>());  // it may refuse a capture
   observers.push_back(std::make_unique<Captures>());
   observers.push_back(
       std::make_unique<Guards>(context));  // before the trace, which omits its waits

@@ -20,7 +20,8 @@ constexpr double first_anchor_patience_us = 100'000;
 constexpr std::size_t most_waiting_operations = 32768;
 
 // Indexed by Work::Kind.
-constexpr std::array work_categories{"kernel", "graph", "copy", "fill", "prefetch", "foreign"};
+constexpr std::array work_categories{"kernel",   "graph",   "copy",      "fill",
+                                     "prefetch", "foreign", "collective"};
 
 }  // namespace
 

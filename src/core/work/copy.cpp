@@ -263,6 +263,7 @@ void copy_on(Stream& stream, const Transfer& transfer) {
     return stream.submit(work, [&](backend::Commands& to) { to.copy(copy); });
   }
   stream.submit(work, [&](backend::Queue& queue) { queue.copy(copy); });
+  if (transfer.to.buffer == nullptr) stream.context().waited();  // for its ordinary memory
 }
 
 void fill_now(const Filling& filling) {

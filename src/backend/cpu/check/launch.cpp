@@ -64,9 +64,12 @@ void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> co
   ticket.findings->add(launch.suspicions.findings());
 }
 
-Transfer::Transfer(const Ticket& ticket, std::uint64_t to, std::uint64_t from)
+Transfer::Transfer(const Ticket& ticket, std::uint64_t to, std::uint64_t from, std::string name)
     : ticket_(ticket),
-      past_(ticket, {from != 0 ? "copy" : "fill", nullptr}),
+      past_(ticket, {!name.empty() ? std::move(name)
+                     : from != 0   ? "copy"
+                                   : "fill",
+                     nullptr}),
       to_(find_region(to)),
       from_(find_region(from)) {}
 
@@ -113,6 +116,11 @@ void Transfer::add_row(std::uint64_t to, std::uint64_t from, std::uint64_t size)
   record(*to_, {to, size}, Action::write);
   for (const Span& part : unwritten)
     record(*to_, {to + (part.begin - from), part.size}, Action::blank);
+}
+
+void Transfer::add_sides(Span to, Span from) {
+  if (from_) record(*from_, from, Action::read);
+  if (to_) record(*to_, to, Action::write);
 }
 
 void Transfer::finish() const {

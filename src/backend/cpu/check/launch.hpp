@@ -33,9 +33,11 @@ void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> co
 class Transfer : support::Immovable {
  public:
   // The addresses are of the first rows. `from` is 0 for a fill.
-  Transfer(const Ticket& ticket, std::uint64_t to, std::uint64_t from);
+  Transfer(const Ticket& ticket, std::uint64_t to, std::uint64_t from, std::string name = {});
 
   void add_row(std::uint64_t to, std::uint64_t from, std::uint64_t size);
+  // For work that writes something else than it reads.
+  void add_sides(Span to, Span from);
   void finish() const;
 
  private:

@@ -26,7 +26,9 @@ constexpr std::string_view target_folder = "targets/sbsa-linux";
 constexpr std::string_view target_folder = "targets/x86_64-linux";
 #endif
 
-constexpr std::array majors{13, 12};
+std::vector<int> majors_of(const ToolkitPart& part) {
+  return part.own_major != 0 ? std::vector{part.own_major} : std::vector{13, 12};
+}
 
 bool exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0;
@@ -166,7 +168,7 @@ class Finder {
 
   void in_folder(const std::string& folder) {
     if (!found_.empty() || !exists(folder)) return;
-    for (const int major : majors)
+    for (const int major : majors_of(part_))
       in_file(support::format("{}/{}.so.{}", folder, part_.stem, major));
   }
 
@@ -180,7 +182,7 @@ class Finder {
     const std::string path = "/etc/ld.so.cache";
     if (!begin(path) || access(path.c_str(), R_OK) != 0) return;
     const std::string cache = support::read_file(path, 1U << 30U);
-    for (const int major : majors) {
+    for (const int major : majors_of(part_)) {
       const std::string name = support::format("/{}.so.{}", part_.stem, major);
       const std::size_t at = cache.find(name + '\0');
       if (at == std::string::npos) continue;
@@ -201,6 +203,10 @@ std::string find_toolkit_library(const ToolkitPart& part) {
   Finder finder{part};
   const bool confined = finder.search();
   if (!finder.found().empty()) return finder.found();
+  if (part.own_major != 0) {
+    support::fail(GPUKIT_ERROR_UNAVAILABLE, "{} ({}.so.{}) is not in {}; {}", part.title, part.stem,
+                  part.own_major, support::join(finder.tried()), part.way_out);
+  }
   support::fail(GPUKIT_ERROR_UNAVAILABLE, "{0} ({1}.so.13 or {1}.so.12) is not in {2}; {3}",
                 part.title, part.stem, support::join(finder.tried()),
                 !confined ? "install a CUDA toolkit, 12.4 or newer, or set CUDA_HOME to one"

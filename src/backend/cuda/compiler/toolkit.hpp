@@ -14,6 +14,9 @@ struct ToolkitPart {
   std::string_view title;  // "NVRTC"
   std::string_view stem;   // "libnvrtc"
   std::string_view wheel;  // its folder in the wheels of CUDA 12: "cuda_nvrtc"
+  // For a library that is released apart from the toolkit.
+  int own_major = 0;
+  std::string_view way_out{};
 };
 
 // The real path of the library. If GPUKIT_CUDA_PATH is set, only its folders are searched. Throws

@@ -1,0 +1,285 @@
+#include "backend/cuda/nccl/collectives.hpp"
+
+#include <atomic>
+#include <bit>
+#include <thread>
+
+#include "backend/collectives.hpp"
+#include "backend/cuda/nccl/owner.hpp"
+#include "support/process.hpp"
+
+namespace gpukit::backend::cuda::nccl {
+namespace {
+
+// ncclCommDestroy can also wait for the ranks on this machine to call it.
+constexpr std::chrono::seconds patience_for_destroy{2};
+
+// While Collectives::as_one_group() is at work, the communicators that have been given operations.
+thread_local std::vector<class NcclCommunicator*>* in_wider_group = nullptr;
+
+Type type_for(gpukit_type type) {
+  const bool is_fp8 = type == GPUKIT_TYPE_F8_E4M3 || type == GPUKIT_TYPE_F8_E5M2;
+  if (is_fp8 && library().version < least_version_for_fp8) {
+    support::fail(GPUKIT_ERROR_UNSUPPORTED, "NCCL {} cannot reduce FP8; that needs {} or newer",
+                  version_text(library().version), version_text(least_version_for_fp8));
+  }
+  switch (type) {
+    case GPUKIT_TYPE_I8: return Type::i8;
+    case GPUKIT_TYPE_U8: return Type::u8;
+    case GPUKIT_TYPE_I32: return Type::i32;
+    case GPUKIT_TYPE_U32: return Type::u32;
+    case GPUKIT_TYPE_I64: return Type::i64;
+    case GPUKIT_TYPE_U64: return Type::u64;
+    case GPUKIT_TYPE_F8_E4M3: return Type::f8_e4m3;
+    case GPUKIT_TYPE_F8_E5M2: return Type::f8_e5m2;
+    case GPUKIT_TYPE_F16: return Type::f16;
+    case GPUKIT_TYPE_BF16: return Type::bf16;
+    case GPUKIT_TYPE_F32: return Type::f32;
+    case GPUKIT_TYPE_F64: return Type::f64;
+    default: unsupported("reductions of this type");
+  }
+}
+
+static_assert(static_cast<int>(Op::sum) == GPUKIT_REDUCE_SUM &&
+              static_cast<int>(Op::product) == GPUKIT_REDUCE_PRODUCT &&
+              static_cast<int>(Op::max) == GPUKIT_REDUCE_MAX &&
+              static_cast<int>(Op::min) == GPUKIT_REDUCE_MIN &&
+              static_cast<int>(Op::average) == GPUKIT_REDUCE_AVERAGE);
+
+// The result of the NCCL function of that name.
+struct Outcome {
+  Result result;
+  const char* function;
+
+  [[nodiscard]] bool failed() const {
+    return result != Result::success && result != Result::in_progress;
+  }
+};
+
+Outcome issue(const Library& nccl, const Collective& call, Comm comm, Stream stream) {
+  using Kind = Collective::Kind;
+  const auto* const in = std::bit_cast<const void*>(call.input);
+  auto* const out = std::bit_cast<void*>(call.output);
+  const auto peer = static_cast<int>(call.peer);
+  switch (call.kind) {
+    case Kind::broadcast: {
+      auto* const both = std::bit_cast<void*>(call.input | call.output);
+      return {nccl.Broadcast(both, both, call.bytes, Type::u8, peer, comm, stream), "Broadcast"};
+    }
+    case Kind::all_gather:
+      return {nccl.AllGather(in, out, call.bytes, Type::u8, comm, stream), "AllGather"};
+    case Kind::send: return {nccl.Send(in, call.bytes, Type::u8, peer, comm, stream), "Send"};
+    case Kind::receive: return {nccl.Recv(out, call.bytes, Type::u8, peer, comm, stream), "Recv"};
+    default: break;
+  }
+  const Arithmetic arithmetic{call};
+  const std::size_t count = arithmetic.count;
+  const Type type = type_for(arithmetic.type);
+  const auto op = static_cast<Op>(arithmetic.reduction);
+  if (call.kind == Kind::all_reduce)
+    return {nccl.AllReduce(in, out, count, type, op, comm, stream), "AllReduce"};
+  if (call.kind == Kind::reduce)
+    return {nccl.Reduce(in, out, count, type, op, peer, comm, stream), "Reduce"};
+  return {nccl.ReduceScatter(in, out, count, type, op, comm, stream), "ReduceScatter"};
+}
+
+// The group is ended whatever happens. NCCL drops all of it if one of its calls has failed.
+template <class Calls>
+Outcome grouped(const Library& nccl, const Calls& calls) {
+  check(nccl.GroupStart(), "GroupStart");
+  Outcome outcome{};
+  try {
+    outcome = calls();
+  } catch (...) {
+    nccl.GroupEnd();
+    throw;
+  }
+  const Result end = nccl.GroupEnd();
+  return outcome.failed() ? outcome : Outcome{end, "GroupEnd"};
+}
+
+// NCCL has its own copy of the CUDA runtime, whose exit handlers must come after gpukit's.
+void note_runtime_started() {
+  static std::once_flag once;
+  std::call_once(once, support::shut_down_first_at_exit);
+}
+
+class NcclCommunicator final : public Communicator {
+ public:
+  NcclCommunicator(SharedContext context, bool owned)
+      : context_(std::move(context)), owner_(owned ? Owner::start(context_) : nullptr) {}
+  ~NcclCommunicator() override { leave(!support::process_has_ended()); }
+
+  void prepare_to_join(const gpukit_communicator_id& id) { id_ = std::bit_cast<UniqueId>(id); }
+
+  // In a group, NCCL gives out the communicator before it waits, so that it can be aborted.
+  void join() override {
+    const Relaxed scope{context_->handle()};
+    finish(grouped(nccl_, [this] {
+      const Result result =
+          nccl_.CommInitRank(&comm_, static_cast<int>(size), id_, static_cast<int>(rank));
+      note_runtime_started();
+      owner_->own(comm_);
+      return Outcome{result, "CommInitRank"};
+    }));
+  }
+
+  // For one that is ready.
+  void wrap(Comm comm) {
+    int its_device = 0;
+    int its_rank = 0;
+    int its_size = 0;
+    check(nccl_.CommCuDevice(comm, &its_device), "CommCuDevice");
+    check(nccl_.CommUserRank(comm, &its_rank), "CommUserRank");
+    check(nccl_.CommCount(comm, &its_size), "CommCount");
+    if (its_device != context_->device().handle()) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "the native communicator is on cuda:{}, but the context on cuda:{}", its_device,
+                    context_->device().handle());
+    }
+    comm_ = comm;
+    rank = static_cast<std::uint32_t>(its_rank);
+    size = static_cast<std::uint32_t>(its_size);
+    note_runtime_started();
+  }
+
+  void take_over() noexcept override { owner_->own(comm_); }
+
+  std::shared_ptr<Communicator> split(std::int32_t color, std::int32_t key) override {
+    auto part = color >= 0 ? std::make_shared<NcclCommunicator>(context_, true) : nullptr;
+    const Relaxed scope{context_->handle()};
+    split_off_ = nullptr;
+    try {
+      finish({nccl_.CommSplit(comm_, part ? color : no_color, key, &split_off_, nullptr),
+              "CommSplit"});
+      if (part) part->wrap(split_off_);
+    } catch (const support::Error&) {
+      if (part) part->owner_->abort();
+      if (part) part->owner_->own(split_off_);
+      throw;
+    }
+    if (part) part->take_over();
+    return part;
+  }
+
+  void enqueue(Queue& queue, std::span<const Collective> operations) override {
+    const Current scope{context_->handle()};
+    auto* const stream = static_cast<Stream>(queue.native());
+    if (operations.size() == 1) return finish(issue(nccl_, operations.front(), comm_, stream));
+    for (const Collective& call : operations) {
+      if (call.reduces()) type_for(Arithmetic{call}.type);  // so that no half of it is queued
+    }
+    finish(grouped(nccl_, [&] {
+      Outcome outcome{};
+      for (const Collective& call : operations) {
+        if (!outcome.failed()) outcome = issue(nccl_, call, comm_, stream);
+      }
+      return outcome;
+    }));
+  }
+
+  // A borrowed one may be of the kind that does not block, as NCCL_COMM_BLOCKING=0 makes all.
+  void finish(Outcome outcome) {
+    if (in_wider_group != nullptr && !outcome.failed()) [[unlikely]]
+      return in_wider_group->push_back(this);
+    while (outcome.result == Result::in_progress && !aborted_) [[unlikely]] {
+      std::this_thread::yield();
+      check(nccl_.CommGetAsyncError(comm_, &outcome.result), "CommGetAsyncError");
+    }
+    check(outcome.result, outcome.function);
+  }
+
+  // The owner of a borrowed one may have aborted it, which frees it.
+  void poll() override {
+    Result result = Result::success;
+    if (!owner_ || comm_ == nullptr) return;
+    nccl_.CommGetAsyncError(comm_, &result);
+    if (!Outcome{result, ""}.failed()) return;
+    on_failure(support::format("a peer or the network is lost: {}",
+                               make_error(result, "CommGetAsyncError").what()));
+  }
+
+  void abort(const std::string& /*why*/) noexcept override {
+    aborted_ = true;
+    if (owner_) owner_->abort();
+  }
+
+  void close() noexcept override {
+    comm_ = nullptr;
+    if (owner_) owner_->finish(patience_for_destroy);
+    context_.reset();
+  }
+
+  void leave(bool finish) noexcept override {
+    if (owner_) finish ? owner_->finish({}) : owner_->abandon();
+  }
+
+  [[nodiscard]] void* native() const override { return comm_; }
+
+ private:
+  const Library& nccl_ = library();
+  SharedContext context_;
+  const std::shared_ptr<Owner> owner_;  // null if it is borrowed
+  UniqueId id_{};
+  Comm comm_ = nullptr;
+  Comm split_off_ = nullptr;  // NCCL may write it after a split that was given up
+  std::atomic<bool> aborted_{false};
+};
+
+SharedContext primary(Context& context) {
+  SharedContext shared = share(context);
+  if (!shared->device().is_primary(shared->handle())) {
+    support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                  "NCCL works only in a device's primary context; create the context without "
+                  "GPUKIT_CONTEXT_PRIVATE");
+  }
+  return shared;
+}
+
+class NcclCollectives final : public Collectives {
+ public:
+  gpukit_communicator_id create_id() override {
+    UniqueId id{};
+    check(library().GetUniqueId(&id), "GetUniqueId");
+    return std::bit_cast<gpukit_communicator_id>(id);
+  }
+
+  std::shared_ptr<Communicator> create(Context& context, const gpukit_communicator_id& id,
+                                       std::uint32_t rank, std::uint32_t size) override {
+    if (std::string_view{id.bytes, sizeof id.bytes}.starts_with(cpu_id_prefix)) {
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "the id was made for a CPU device; make it with this context's device");
+    }
+    auto communicator = std::make_shared<NcclCommunicator>(primary(context), true);
+    communicator->rank = rank;
+    communicator->size = size;
+    communicator->prepare_to_join(id);
+    return communicator;
+  }
+
+  std::shared_ptr<Communicator> borrow(Context& context, void* native, bool to_take_over) override {
+    auto communicator = std::make_shared<NcclCommunicator>(primary(context), to_take_over);
+    communicator->wrap(static_cast<Comm>(native));
+    return communicator;
+  }
+
+  void as_one_group(Context& context, const std::function<void()>& enqueue) override {
+    const Current scope{share(context)->handle()};
+    std::vector<NcclCommunicator*> members;
+    const Outcome outcome = grouped(library(), [&] {
+      in_wider_group = &members;
+      const support::Finally left{[] { in_wider_group = nullptr; }};
+      enqueue();
+      return Outcome{};
+    });
+    for (NcclCommunicator* member : members) member->finish(outcome);
+  }
+};
+
+}  // namespace
+
+Collectives& collectives() {
+  return support::immortal<NcclCollectives>();
+}
+
+}  // namespace gpukit::backend::cuda::nccl

@@ -1,0 +1,5 @@
+sources += files(
+  'collectives.cpp',
+  'library.cpp',
+  'owner.cpp',
+)

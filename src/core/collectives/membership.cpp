@@ -1,0 +1,175 @@
+#include "core/collectives/membership.hpp"
+
+#include <boost/container/small_vector.hpp>
+
+#include <algorithm>
+#include <deque>
+
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace gpukit::core {
+namespace {
+
+using backend::Collective;
+
+constexpr unsigned weight_of_replay = 8;
+
+struct QueuedShare {
+  Membership* member;
+  backend::Queue* queue;
+  std::span<const Collective> operations;
+};
+
+void enqueue_share(const QueuedShare& share) {
+  Session& session = share.member->session();
+  if (!session.native().in_process) return session.native().enqueue(*share.queue, share.operations);
+  session.follow_earlier_work(*share.queue);
+  session.native().enqueue(*share.queue, share.operations);
+  session.lead_later_work(*share.queue);
+}
+
+// It takes the locks from the share at `next` on.
+void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
+  Session& session = shares[next].member->session();
+  const std::scoped_lock alone{session.calling};
+  session.check();
+  try {
+    if (shares.size() == 1) return enqueue_share(shares.front());
+    if (next + 1 < shares.size()) return enqueue_shares(shares, next + 1);
+    const Context& context = shares.front().member->context();
+    context.device().collectives().as_one_group(
+        context.native(), [&] { std::ranges::for_each(shares, enqueue_share); });
+  } catch (const support::Error& error) {
+    if (error.status() == GPUKIT_ERROR_COMMUNICATOR && next + 1 == shares.size()) {
+      for (const QueuedShare& share : shares)
+        share.member->session().fail(error.what(), error.native_code());
+    }
+    session.check();
+    throw;
+  }
+}
+
+bool is_empty_call(const Collective& call) {
+  return call.bytes == 0;
+}
+
+Work work_of(const Membership::Share& share) {
+  std::uint64_t bytes = 0;
+  for (const Collective& call : share.operations) bytes += call.bytes;
+  return {Work::Kind::collective,
+          share.operations.size() == 1 ? share.operations.front().name() : "group", share.resources,
+          bytes};
+}
+
+}  // namespace
+
+Membership::Membership(Context& context, std::shared_ptr<Session> session)
+    : InContext(context), session_(std::move(session)) {
+  const backend::Communicator& native = session_->native();
+  if (context.debug()) agreement_ = std::make_unique<Agreement>(context, native.rank, native.size);
+}
+
+Membership::~Membership() {
+  support::attempt("destroy a communicator", [this] {
+    auto garbage = make_garbage([session = session_, agreement = std::move(agreement_)] {
+      support::attempt("destroy a communicator", [&] { session->close(); });
+    });
+    garbage->blocks = !session_->native().in_process;
+    garbage->awaited = true;  // by its peers
+    context().reclaimer().defer(std::move(garbage), take_last_uses(context().timelines()));
+  });
+}
+
+void Membership::submit(std::span<const Share> shares) {
+  begin_calls(shares, 0);
+}
+
+void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
+  Session& session = shares[next].member->session();
+  const PeerWork::Call counted{session.work()};
+  session.check();
+  if (next + 1 < shares.size()) {
+    begin_calls(shares, next + 1);
+  } else {
+    bool debug = false;
+    bool has_empty = false;
+    for (const Share& share : shares) {
+      debug = debug || share.member->agreement_;
+      has_empty = has_empty || std::ranges::any_of(share.operations, is_empty_call);
+    }
+    if (debug) check_agreement(shares);
+    has_empty ? submit_without_empty(shares) : submit_on_streams(shares, 0);
+  }
+  session.check();  // an abort may be what ended the call
+}
+
+void Membership::submit_on_streams(std::span<const Share> shares, std::size_t next) {
+  const Share& share = shares[next];
+  share.stream->submit(
+      share.resources, [&share] { return work_of(share); },
+      [shares, next](backend::Queue& /*the last of those below*/) {
+        if (next + 1 < shares.size()) return submit_on_streams(shares, next + 1);
+        boost::container::small_vector<QueuedShare, 8> queued;
+        for (const Share& each : shares)
+          queued.push_back({each.member, &each.stream->timeline().queue(), each.operations});
+        enqueue_shares({queued.data(), queued.size()});
+      });
+  share.member->session().mark_progress(share.stream->timeline(), 1);
+}
+
+void Membership::submit_without_empty(std::span<const Share> shares) {
+  std::deque<std::vector<Collective>> kept;
+  std::vector<Share> rest;
+  for (const Share& share : shares) {
+    auto& operations = kept.emplace_back(share.operations.begin(), share.operations.end());
+    std::erase_if(operations, is_empty_call);
+    if (!operations.empty())
+      rest.push_back({share.member, share.stream, operations, share.resources});
+  }
+  if (!rest.empty()) submit_on_streams(rest, 0);
+}
+
+void Membership::check_agreement(std::span<const Share> shares) {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  std::deque<std::vector<Collective>> swaps;
+  std::vector<QueuedShare> queued;
+  const auto for_each_in_debug_mode = [&](const auto& step) {
+    for (const Share& share : shares) {
+      if (Agreement* agreement = share.member->agreement_.get())
+        share.member->context().faults().guard([&] { step(share, *agreement); });
+    }
+  };
+  for_each_in_debug_mode([&](const Share& share, Agreement& agreement) {
+    locks.emplace_back(agreement.mutex);
+    if (!swaps.emplace_back(agreement.prepare(share.operations)).empty())
+      queued.push_back({share.member, &agreement.queue(), swaps.back()});
+  });
+  if (queued.empty()) return;
+  enqueue_shares(queued);
+  for_each_in_debug_mode(
+      [](const Share&, Agreement& agreement) { agreement.queue().synchronize(); });
+  for_each_in_debug_mode([](const Share& share, const Agreement& agreement) {
+    share.member->session().check();
+    agreement.judge(share.operations);
+  });
+}
+
+void Membership::around_replay(Stream& stream, const std::function<void()>& replay) {
+  Session& session = *session_;
+  const PeerWork::Call counted{session.work()};
+  session.check();
+  const auto order = [&](void (Session::*step)(backend::Queue&)) {
+    if (!session.native().in_process) return;
+    stream.submit({Work::Kind::marker, "wait"},
+                  [&](backend::Queue& queue) { (session.*step)(queue); });
+  };
+  order(&Session::follow_earlier_work);
+  replay();
+  session.note(stream.timeline(), stream.timeline().now());
+  order(&Session::lead_later_work);
+  session.mark_progress(stream.timeline(), weight_of_replay);
+  session.check();
+}
+
+}  // namespace gpukit::core

@@ -1,0 +1,200 @@
+"""Ranks are threads on the CPU device. A GPU takes one rank, or two processes of torchrun."""
+
+import math
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import gpukit
+from gpukit import Communicator
+
+
+@pytest.fixture
+def worlds(context):
+    try:
+        shared = Communicator.new_id(context)
+    except gpukit.UnavailableError as error:
+        pytest.skip(str(error))
+    size = 3 if context.device.backend == "cpu" else 1
+
+    def join(rank):
+        own = gpukit.Context(context.device, private=size > 1)
+        return Communicator(own, shared, rank, size, timeout=30)
+
+    with ThreadPoolExecutor(size) as threads:
+        all_ranks = list(threads.map(join, range(size)))
+    yield all_ranks
+    for world in all_ranks:
+        world.close()
+
+
+@pytest.fixture
+def several(context):
+    if context.device.backend != "cpu":
+        pytest.skip("it needs several ranks in one process")
+
+
+def on_each(worlds, work):
+    with ThreadPoolExecutor(len(worlds)) as threads:
+        return list(threads.map(work, worlds))
+
+
+def test_operations_take_buffers(worlds):
+    def work(world):
+        context, rank, size = world.context, world.rank, world.size
+        ones = context.buffer(np.full((2, 3), rank + 1, "float32"))
+        total, everyone = context.empty((2, 3), "float32"), context.empty((size, 2, 3), "float32")
+        world.all_reduce(ones, total)
+        assert (total.numpy() == size * (size + 1) / 2).all()
+        world.all_gather(ones, everyone)
+        assert everyone.numpy()[:, 0, 0].tolist() == list(range(1, size + 1))
+        world.reduce_scatter(everyone, total, op="average")
+        assert (total.numpy() == rank + 1).all()
+        with world.group():
+            world.send(ones[0], (rank + 1) % size)
+            world.receive(total[1], (rank - 1) % size)
+        assert total.numpy()[:, 0].tolist() == [rank + 1, (rank - 1) % size + 1]
+        world.reduce(ones, root=0, op="max")
+        world.broadcast(ones, root=0)
+        assert (ones.numpy() == size).all()
+
+    on_each(worlds, work)
+
+
+def test_graphs_hold_collectives(worlds):
+    def work(world):
+        values, stream = world.context.buffer(np.ones(4, "int32")), world.context.stream()
+        with stream.capture() as graph:
+            world.all_reduce(values)
+        for _ in range(3):
+            graph.launch(stream=stream)
+        return values.numpy()[0]
+
+    assert set(on_each(worlds, work)) == {len(worlds) ** 3}
+
+
+def test_arrays_of_the_host_are_done_on_return(several, worlds):
+    arrays = [np.full(5, rank + 1j) for rank in range(3)]
+    on_each(worlds, lambda world: world.all_reduce(arrays[world.rank]))
+    assert all((array == 3 + 3j).all() for array in arrays)
+    with worlds[0].group(*worlds):
+        for world, array in zip(worlds, arrays, strict=True):
+            world.all_reduce(array)
+    assert all((array == 9 + 9j).all() for array in arrays)
+
+
+def test_mistakes_are_refused(worlds):
+    world, context = worlds[0], worlds[0].context
+    floats, ints = context.zeros(4, "float32"), context.zeros(4, "int32")
+    mistakes = {
+        "float32, but the output of int32": lambda: world.all_reduce(floats, ints),
+        "4 elements and the output 2": lambda: world.all_reduce(floats, floats[:2]),
+        "none of: sum, product": lambda: world.all_reduce(floats, op="mean"),
+        "the root is rank 7": lambda: world.broadcast(floats, root=7),
+        "is no array": lambda: world.send([1, 2], 0),
+        "128 bytes": lambda: Communicator(context, b"short", 0, 1),
+        "above 0": lambda: world.split(0, timeout=0),
+    }
+    for message, mistake in mistakes.items():
+        with pytest.raises(gpukit.InvalidArgumentError, match=message):
+            mistake()
+    with pytest.raises(KeyError), world.group():
+        world.all_reduce(floats)
+        raise KeyError
+    floats.synchronize(timeout=5)  # nothing waits for the other ranks
+
+
+def test_a_split_gives_parts(several, worlds):
+    parts = on_each(worlds, lambda world: world.split(world.rank % 2 or None, timeout=math.inf))
+    assert (parts[0], parts[2]) == (None, None)
+    assert (parts[1].rank, parts[1].size, parts[1].timeout) == (0, 1, math.inf)
+    assert repr(worlds[2]) == "<gpukit.Communicator, rank 2 of 3 on cpu:0>"
+
+
+def test_a_late_peer_raises_until_the_communicator_is_closed(several, worlds):
+    with worlds[0] as world:
+        world.timeout = 0.1
+        values = world.context.zeros(4, "int32")
+        world.all_reduce(values)
+        with pytest.raises(gpukit.CommunicatorError, match=r"timeout of 0\.1 s"):
+            values.numpy()
+        with pytest.raises(gpukit.CommunicatorError, match="rank 0 of 3"):
+            world.check()
+    assert values.numpy().tolist() == [0] * 4
+
+
+def test_an_exception_aborts_the_communicator(several, worlds):
+    with pytest.raises(KeyError), worlds[0]:
+        raise KeyError
+    with pytest.raises(gpukit.CommunicatorError, match=r"needs rank 0.*aborted"):
+        worlds[1].receive(np.zeros(1), 0)
+
+
+def test_tensors_are_arguments(worlds):
+    torch = pytest.importorskip("torch")
+
+    def work(world):
+        tensor = torch.full([8], world.rank + 1, dtype=torch.bfloat16)
+        tensor = tensor.to(world.context.device.backend)
+        total = torch.zeros_like(tensor)
+        world.all_reduce(tensor * 2, total)
+        with pytest.raises(gpukit.InvalidArgumentError, match="strided"):
+            world.all_reduce(tensor[::2])
+        return total.sum().item()
+
+    assert set(on_each(worlds, work)) == {8 * len(worlds) * (len(worlds) + 1)}
+
+
+TWO_RANKS = """
+import os
+os.environ["NCCL_HOSTID"] = "rank" + os.environ["RANK"]  # so that they can share one GPU
+import torch, torch.distributed as distributed, gpukit
+
+distributed.init_process_group("nccl")
+torch.cuda.set_device(0)
+context = gpukit.Context("cuda:0")
+world = gpukit.Communicator.from_torch(context, timeout=20)
+with torch.cuda.stream(torch.cuda.Stream()):
+    torch.cuda._sleep(100_000_000)
+    ours = torch.full([1 << 16], world.rank + 1.0, device="cuda")
+    got = torch.empty_like(ours)
+    with world.group():
+        world.send(ours, 1 - world.rank)
+        world.receive(got, 1 - world.rank)
+    world.all_reduce(ours, stream=context.stream())
+    assert (ours == 3).all() and (got == 2 - world.rank).all()
+
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    world.all_reduce(ours)
+graph.replay()
+assert (ours == 6).all()
+
+distributed.all_reduce(ours)
+native = distributed.group.WORLD._get_backend(torch.device("cuda"))._comm_ptr()
+with gpukit.Communicator.borrow(context, native) as theirs:
+    theirs.all_reduce(ours)
+    assert (ours == 24).all()
+distributed.destroy_process_group()
+print("right on rank", world.rank)
+"""
+
+
+def test_two_ranks_of_torchrun(context, tmp_path):
+    if context.device.backend != "cuda":
+        pytest.skip("it needs a GPU")
+    pytest.importorskip("torch")
+    (script := tmp_path / "ranks.py").write_text(TWO_RANKS)
+    loopback = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET": "Socket"}
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
+    done = subprocess.run(
+        ["timeout", "-k", "5", "60", *launcher, "--nproc-per-node=2", script],
+        capture_output=True,
+        text=True,
+        env=os.environ | loopback,
+    )
+    assert (done.returncode, done.stdout.count("right on rank")) == (0, 2), done.stderr
