@@ -1,6 +1,7 @@
 """Other libraries' arrays: where they are, what they hold, and which stream makes them ready."""
 
 import contextlib
+import functools
 import math
 import sys
 from dataclasses import dataclass
@@ -62,6 +63,7 @@ def as_elements(values: object, dtype: np.dtype[Any]) -> np.typing.NDArray[Any]:
     return converted
 
 
+@functools.lru_cache(maxsize=256)
 def type_of(dtype: np.dtype[Any]) -> int:
     """That of a record's numbers, if they have just one."""
     if dtype.fields is not None:

@@ -12,11 +12,18 @@ from . import _core, errors
 
 T = TypeVar("T")
 
+_DESTROYS = {
+    name.removesuffix("_destroy_address"): address
+    for name, address in vars(_core).items()
+    if name.endswith("_destroy_address")
+}
+
 
 def own(target: _core.Handle, kind: str, handle: int) -> None:
-    target._handle, target._destroy = handle, getattr(_core, f"{kind}_destroy_address")
+    target._handle, target._destroy = handle, _DESTROYS[kind]
 
 
+@functools.cache
 def constant(prefix: str, name: str) -> int:
     """GPUKIT_MEMORY_PINNED for ("MEMORY", "pinned")."""
     value = getattr(_core, f"{prefix}_{name}".upper(), None)

@@ -10,8 +10,13 @@ class Handle:
     def close(self) -> None: ...
 
 class Queue(Handle):
+    _held: list[object]
     _follows: int
     _armed: bool
+    _is_legacy: bool
+
+class Router(Handle):
+    def _note_latest(self, native: int, stream: Queue, /) -> None: ...
 
 class Launcher(Handle):
     _device: int

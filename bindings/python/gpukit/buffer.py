@@ -23,9 +23,10 @@ _COPIED = 2  # DLPack's flag
 
 
 def as_shape(given: Lengths) -> tuple[int, ...]:
-    lengths = given if isinstance(given, Sequence) else [given]
-    shape = tuple(operator.index(length) for length in lengths)
-    if any(length < 0 for length in shape):
+    if isinstance(given, int) and given >= 0:  # asking for a Sequence takes as long as allocating
+        return (operator.index(given),)
+    shape = tuple(map(operator.index, given if isinstance(given, (tuple, Sequence)) else [given]))
+    if shape and min(shape) < 0:
         raise InvalidArgumentError(f"the shape {shape} has a negative length")
     return shape
 

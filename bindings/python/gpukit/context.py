@@ -49,7 +49,7 @@ class _Order(threading.local):
         self.followed: set[Stream] = set()  # where it went since
 
 
-class Context(_core.Handle):
+class Context(_core.Router):
     """The device's primary context, which PyTorch and CuPy share, unless it is `private`.
 
     There is one object for each primary context.
@@ -87,8 +87,6 @@ class Context(_core.Handle):
         self._lent: weakref.WeakValueDictionary[int, Stream] = weakref.WeakValueDictionary()
         self._borrowed: dict[int, Stream] = {}
         self._order = _Order(self.default_stream)
-        # A thread's id and its latest, which the extension reads more quickly from here.
-        self._latest = (0, *self._order.latest)
         return self
 
     def __repr__(self) -> str:
@@ -130,11 +128,10 @@ class Context(_core.Handle):
         With a stream, the buffer is a temporary that is valid in that stream's order.
         """
         lengths, element = as_shape(shape), _arrays.as_dtype(dtype)
-        options = {
-            "memory": _core.MEMORY_DEVICE if memory == "device" else constant("MEMORY", memory),
-            "stream": None if stream is None else self.borrow_stream(stream),
-            "name": name,
-        }
+        options = None
+        if memory != "device" or stream is not None or name is not None:
+            order = None if stream is None else self.borrow_stream(stream)
+            options = {"memory": constant("MEMORY", memory), "stream": order, "name": name}
         handle = _core.buffer_create(self, math.prod(lengths) * element.itemsize, options)
         return Buffer(self, handle, lengths, element)
 
@@ -262,6 +259,7 @@ class Context(_core.Handle):
             return known
         stream = Stream(self, _core.stream_borrow(self, native, None), None)
         stream._native = stream._follows = native
+        stream._is_legacy = native == 0
         stream._owner = _core.retain(owner)
         if owner is not None or native == 0:
             if len(self._borrowed) >= _MOST_BORROWED:
@@ -283,7 +281,7 @@ class Context(_core.Handle):
         order = self._order
         if order.latest[0] != native or not order.latest[1]._handle:
             self._move(native)
-        self._latest = (threading.get_native_id(), *order.latest)
+        self._note_latest(*order.latest)  # the extension then need not ask again
         return order.latest[1]
 
     def _move(self, native: int) -> None:

@@ -4,7 +4,7 @@ python_extension = shared_module(
   extension_sources,
   name_prefix: '',
   name_suffix: 'abi3.so',
-  cpp_args: ['-DPy_LIMITED_API=0x030B0000', '-Wshadow'],
+  cpp_args: ['-DPy_LIMITED_API=0x030B0000', '-Wshadow', '-fno-plt'],
   include_directories: private_includes,
   dependencies: [gpukit_dep, python_headers.as_system().partial_dependency(compile_args: true, includes: true)],
   gnu_symbol_visibility: 'inlineshidden',

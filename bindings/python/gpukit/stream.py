@@ -129,7 +129,7 @@ class Stream(_core.Queue, _Waitable):
         own(self, "stream", handle)
         self.context, self.name = context, name
         self._follows = NO_STREAM
-        self._held: list[object] = []  # arrays that launches took by their address
+        self._held = []  # arrays that launches took by their address
         self._batches = 0
         self._joined: list[Stream] = []  # other libraries' streams that wait for the batch
         self._native: int | None = None  # once other libraries can know it
@@ -201,7 +201,6 @@ class Stream(_core.Queue, _Waitable):
         """Sends the block's launches, fills and copies together, at a fraction of their cost."""
         _core.stream_begin_batch(self)
         self._batches += 1
-        self._armed = True  # the end sees to the arrays
         try:
             with self:
                 yield self
@@ -212,7 +211,6 @@ class Stream(_core.Queue, _Waitable):
             finally:
                 if not self._batches:
                     self._let_others_wait()
-                    self._seal_again()
 
     def flush(self) -> None:
         """Sends what a batch has recorded. Call it before another library's work in a batch."""
@@ -298,8 +296,10 @@ class Stream(_core.Queue, _Waitable):
 
         def released() -> None:
             held.clear()
+            self._armed = False
             with contextlib.suppress(errors.Error):  # after a fault
-                self._seal_again()
+                if self._held and not self.capturing:
+                    self._seal()
 
         self._after_use(released)
         if self.capturing:  # it began meanwhile, so the release may wait for its graph's end
@@ -332,12 +332,6 @@ class Stream(_core.Queue, _Waitable):
             _core.buffer_mark_used(token, self)
         finally:
             _core.buffer_destroy(token)
-
-    def _seal_again(self) -> None:
-        if not self._batches:
-            self._armed = False
-            if self._held and not self.capturing:
-                self._seal()
 
     def _let_others_wait(self) -> None:
         self._follows = NO_STREAM if self._native is None else self._native

@@ -4,10 +4,28 @@
 
 #include <cmath>
 
-#include "arrays.hpp"
-
 namespace gpukit::python {
 namespace {
+
+// Of which only the size is known. It takes a number as it is.
+bool is_vague(const gpukit_parameter_info& info) {
+  return info.kind == GPUKIT_PARAMETER_UNKNOWN &&
+         (info.size == 1 || info.size == 2 || info.size == 4 || info.size == 8);
+}
+
+// Where the sign is not known, either will do.
+void find_integer_range(Parameter& parameter) {
+  const gpukit_parameter_info& info = parameter.info;
+  const bool is_integer =
+      info.kind == GPUKIT_PARAMETER_INTEGER || info.kind == GPUKIT_PARAMETER_INTEGER_OR_POINTER;
+  if (!(is_integer && info.size - 1 < 8) && !is_vague(info)) return;
+  const unsigned spare = 64 - 8 * info.size;
+  const bool is_signed = info.type != GPUKIT_TYPE_UNKNOWN && info.type % 2 == 0;
+  parameter.integer_type = static_cast<gpukit_type>(GPUKIT_TYPE_U8 + 2 * __builtin_ctz(info.size));
+  parameter.bits = UINT64_MAX >> spare;
+  parameter.most = info.type == GPUKIT_TYPE_BOOL ? 1 : parameter.bits >> (is_signed ? 1 : 0);
+  parameter.least = info.type % 2 == 0 ? INT64_MIN >> spare : 0;
+}
 
 std::vector<Parameter> list_fields(gpukit_kernel kernel, std::vector<std::uint32_t> path,
                                    std::uint32_t count, const auto& label) {
@@ -17,71 +35,65 @@ std::vector<Parameter> list_fields(gpukit_kernel kernel, std::vector<std::uint32
     one.info.struct_size = sizeof one.info;
     check(gpukit_kernel_get_field_info(kernel, path.data(), path.size(), &one.info));
     one.label = label(path);
+    find_integer_range(one);
     one.fields =
         list_fields(kernel, path, one.info.is_array != 0 ? 1 : one.info.field_count, label);
   }
   return all;
 }
 
-[[noreturn]] void refuse(gpukit_status status, PyObject* object, const Parameter& parameter,
-                         const char* problem) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(gpukit_status status, PyObject* object,
+                                                   const Parameter& parameter,
+                                                   const char* problem) {
   const char* const type = *parameter.info.type_name != 0 ? parameter.info.type_name : "its type";
   const Ref message{
       PyUnicode_FromFormat("%s is %.40R, %s %s", parameter.label.c_str(), object, problem, type)};
   raise(status, PyUnicode_AsUTF8AndSize(message.get(), nullptr));
 }
 
+[[gnu::noinline]] gpukit_arg to_16_bits(double value, gpukit_type type, float& rounded) {
+  if (type == GPUKIT_TYPE_BF16) {
+    rounded = BFloat16{value};
+    return gpukit_arg_bf16_bits(BFloat16{value}.bits());
+  }
+  rounded = Half{value};
+  return gpukit_arg_f16_bits(Half{value}.bits());
+}
+
 gpukit_arg to_float(PyObject* object, const Parameter& parameter) {
   const double value = PyFloat_AsDouble(object);
   if (value == -1 && PyErr_Occurred() != nullptr) throw Raised{};
-  const auto checked = [&](float rounded, gpukit_arg arg) {
-    if (std::isinf(rounded) && !std::isinf(value))
-      refuse(GPUKIT_OK, object, parameter, "which is out of the range of");
-    return arg;
-  };
   if (parameter.info.size == 8) return gpukit_arg_f64(value);
-  if (parameter.info.size == 4)
-    return checked(static_cast<float>(value), gpukit_arg_f32(static_cast<float>(value)));
-  if (parameter.info.type == GPUKIT_TYPE_BF16)
-    return checked(BFloat16{value}, gpukit_arg_bf16_bits(BFloat16{value}.bits()));
-  return checked(Half{value}, gpukit_arg_f16_bits(Half{value}.bits()));
+  auto rounded = static_cast<float>(value);
+  const gpukit_arg arg = parameter.info.size == 4 ? gpukit_arg_f32(rounded)
+                                                  : to_16_bits(value, parameter.info.type, rounded);
+  if (std::isinf(rounded) && !std::isinf(value))
+    refuse(GPUKIT_OK, object, parameter, "which is out of the range of");
+  return arg;
 }
 
-// Where the sign is not known, either will do.
 gpukit_arg to_integer(PyObject* object, const Parameter& parameter) {
-  const gpukit_type type = parameter.info.type;
-  const unsigned spare = 64 - 8 * parameter.info.size;
-  const bool is_signed = type != GPUKIT_TYPE_UNKNOWN && type % 2 == 0;
-  const std::uint64_t most =
-      type == GPUKIT_TYPE_BOOL ? 1 : UINT64_MAX >> (spare + (is_signed ? 1 : 0));
-  const std::int64_t least = type % 2 == 0 ? INT64_MIN >> spare : 0;
-
   int overflow = 0;
   const long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
   const std::uint64_t bits =
       overflow > 0 ? PyLong_AsUnsignedLongLong(object) : static_cast<std::uint64_t>(value);
-  const bool fits = overflow == 0 ? value >= least && (value < 0 || bits <= most)
-                                  : overflow > 0 && PyErr_Occurred() == nullptr && bits <= most;
+  const bool fits = overflow == 0
+                        ? value >= parameter.least && (value < 0 || bits <= parameter.most)
+                        : overflow > 0 && PyErr_Occurred() == nullptr && bits <= parameter.most;
   if (!fits) {
     PyErr_Clear();
     refuse(GPUKIT_OK, object, parameter, "which is out of the range of");
   }
-  const auto by_size =
-      static_cast<gpukit_type>(GPUKIT_TYPE_U8 + 2 * __builtin_ctz(parameter.info.size));
-  return gpukit_arg_scalar(by_size, bits << spare >> spare);
+  return gpukit_arg_scalar(parameter.integer_type, bits & parameter.bits);
 }
 
-// A parameter of which only the size is known takes the number as it is.
 gpukit_arg to_number(PyObject* object, bool is_integer, const Parameter& parameter) {
-  const auto [kind, size] = std::pair{parameter.info.kind, parameter.info.size};
-  const bool vague =
-      kind == GPUKIT_PARAMETER_UNKNOWN && (size == 1 || size == 2 || size == 4 || size == 8);
-  if (kind == GPUKIT_PARAMETER_FLOAT || (vague && !is_integer && size >= 4))
-    return to_float(object, parameter);
-  if (is_integer &&
-      (kind == GPUKIT_PARAMETER_INTEGER || kind == GPUKIT_PARAMETER_INTEGER_OR_POINTER || vague))
+  const gpukit_parameter_info& info = parameter.info;
+  if (is_integer && parameter.integer_type != GPUKIT_TYPE_UNKNOWN)
     return to_integer(object, parameter);
-  if (size == 0)
+  if (info.kind == GPUKIT_PARAMETER_FLOAT || (is_vague(info) && info.size >= 4))
+    return to_float(object, parameter);
+  if (info.size == 0)
     refuse(GPUKIT_ERROR_INVALID_ARGUMENT, object, parameter,
            "but gpukit cannot tell what that field is; give a NumPy scalar of");
   refuse(GPUKIT_ERROR_INVALID_ARGUMENT, object, parameter, "but the kernel takes");
@@ -123,17 +135,17 @@ std::vector<Parameter> parameters_of(gpukit_kernel kernel) {
 }
 
 gpukit_arg* Arguments::room_for(std::size_t count) {
-  if (count > room_.size() - used_) return more_room_.emplace_front(count).data();
+  if (count > room_.size() - used_) [[unlikely]]
+    return more_room_.emplace_front(count).data();
   return room_.data() + std::exchange(used_, used_ + count);
 }
 
-std::span<const gpukit_arg> Arguments::convert_all(PyObject* tuple, Py_ssize_t first,
-                                                   std::span<const Parameter> parameters) {
-  const auto count = static_cast<std::size_t>(PyTuple_Size(tuple) - first);
+[[gnu::hot, gnu::flatten]] std::span<const gpukit_arg> Arguments::convert_all(
+    Objects objects, std::span<const Parameter> parameters) {
+  const std::size_t count = objects.size();
   gpukit_arg* const args = room_for(count);
   for (std::size_t i = 0; i < count; ++i)
-    args[i] = count == parameters.size() ? convert(PyTuple_GetItem(tuple, first++), parameters[i])
-                                         : gpukit_arg{};
+    args[i] = count == parameters.size() ? convert(objects[i], parameters[i]) : gpukit_arg{};
   return {args, count};
 }
 
@@ -170,10 +182,9 @@ void Arguments::note_stream(std::uint64_t its_stream, PyObject* array) {
 }
 
 bool Arguments::take_array(PyObject* object, const Parameter& parameter, gpukit_arg& arg) {
-  if (device_ < 0 || array_count_ == arrays_.size() ||
-      parameter.info.kind != GPUKIT_PARAMETER_POINTER)
+  if (array_count_ == arrays_.size() || parameter.info.kind != GPUKIT_PARAMETER_POINTER)
     return false;
-  const auto array = describe_quickly(object, device_);
+  const auto array = reader_.describe(object);
   if (!array || !elements_match(parameter.info, *array)) return false;
   arg = gpukit_arg_address(array->address);
   arrays_[array_count_++] = object;
@@ -186,12 +197,16 @@ gpukit_arg Arguments::convert(PyObject* object, const Parameter& parameter) {
   if (PyFloat_CheckExact(object)) return to_number(object, false, parameter);
   if (PyObject_TypeCheck(object, handle_type) && reinterpret_cast<Handle*>(object)->arg.kind != 0)
     return to_handle(object, parameter);
+  if (gpukit_arg arg; take_array(object, parameter, arg)) return arg;
+  return adapt(object, parameter);
+}
+
+[[gnu::noinline]] gpukit_arg Arguments::adapt(PyObject* object, const Parameter& parameter) {
   if (object == Py_None) return gpukit_arg_address(0);
   if (PyTuple_Check(object)) return convert_struct(object, parameter);
   if (PyBytes_CheckExact(object))
     return gpukit_arg_struct(PyBytes_AsString(object),
                              static_cast<std::uint64_t>(PyBytes_Size(object)));
-  if (gpukit_arg arg; take_array(object, parameter, arg)) return arg;
 
   const gpukit_parameter_info& info = parameter.info;
   PyObject* const pair =

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "python.hpp"
+#include "arrays.hpp"
 
 namespace gpukit::python {
 
@@ -15,10 +15,18 @@ namespace gpukit::python {
 constexpr std::uint64_t no_stream = UINT64_MAX;
 constexpr std::uint64_t host_stream = UINT64_MAX - 1;
 
+using Objects = std::span<PyObject* const>;
+
 struct Parameter {
   gpukit_parameter_info info;
   std::string label;              // "saxpy: argument 1 of 4"
   std::vector<Parameter> fields;  // an array has one
+
+  // What it takes as an integer. The type is unknown if it takes none.
+  gpukit_type integer_type = GPUKIT_TYPE_UNKNOWN;
+  std::int64_t least = 0;
+  std::uint64_t most = 0;
+  std::uint64_t bits = 0;
 };
 
 std::vector<Parameter> parameters_of(gpukit_kernel kernel);
@@ -28,15 +36,14 @@ class Arguments {
   // `device` is the CUDA device whose arrays can go by their address, or -1. `kernel._adapt` turns
   // all else that is no number, tuple or handle into one.
   // NOLINTNEXTLINE(*-member-init): initialising would cost as much as the conversions
-  Arguments(PyObject* kernel, int device) : kernel_(kernel), device_(device) {}
+  Arguments(PyObject* kernel, int device) : kernel_(kernel), reader_(device) {}
 
-  // The tuple's items from `first` on. The library refuses a wrong number of them.
-  std::span<const gpukit_arg> convert_all(PyObject* tuple, Py_ssize_t first,
-                                          std::span<const Parameter> parameters);
+  // The library refuses a wrong number of them.
+  std::span<const gpukit_arg> convert_all(Objects objects, std::span<const Parameter> parameters);
   gpukit_arg convert(PyObject* object, const Parameter& parameter);
 
   // Those that went by their address, so that the library does not keep them alive.
-  [[nodiscard]] std::span<PyObject* const> arrays() const { return {arrays_.data(), array_count_}; }
+  [[nodiscard]] Objects arrays() const { return {arrays_.data(), array_count_}; }
 
   // The current streams of the arrays' libraries, each with one such array.
   struct Stream {
@@ -47,13 +54,14 @@ class Arguments {
   bool on_host = false;  // whether an array is
 
  private:
+  gpukit_arg adapt(PyObject* object, const Parameter& parameter);
   gpukit_arg convert_struct(PyObject* tuple, const Parameter& parameter);
   bool take_array(PyObject* object, const Parameter& parameter, gpukit_arg& arg);
   void note_stream(std::uint64_t its_stream, PyObject* array);
   gpukit_arg* room_for(std::size_t count);
 
   PyObject* kernel_;
-  int device_;
+  QuickReader reader_;
   std::size_t used_ = 0;
   std::size_t array_count_ = 0;
   std::array<gpukit_arg, 32> room_;

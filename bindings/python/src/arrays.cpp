@@ -34,6 +34,8 @@ constexpr const char* capsule_name<Versioned> = "dltensor_versioned";
 
 constexpr auto cuda_device = dlpack::DeviceType::cuda;
 
+constinit Name ptr{"ptr"};
+
 // Complex numbers are left out, since PyTorch may hold them conjugated.
 gpukit_type plain_type(const Tensor& tensor) {
   if (tensor.lanes != 1) return GPUKIT_TYPE_UNKNOWN;
@@ -59,7 +61,6 @@ gpukit_type plain_type(const Tensor& tensor) {
 
 std::optional<DeviceArray> through_table(const ExchangeTable& table, PyObject* object, int device) {
   Tensor tensor{};
-  void* stream = nullptr;
   if (table.describe(object, &tensor) != 0) throw Raised{};
   // A tensor that only wraps others has no address.
   if (tensor.device.type != cuda_device || tensor.device.id != device || tensor.data == nullptr)
@@ -69,19 +70,17 @@ std::optional<DeviceArray> through_table(const ExchangeTable& table, PyObject* o
        dense *= tensor.shape[axis]) {
     if (tensor.shape[axis] != 1 && tensor.strides[axis] != dense) return {};
   }
-  if (table.current_stream(cuda_device, device, &stream) != 0) throw Raised{};
   return DeviceArray{reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset,
-                     plain_type(tensor), reinterpret_cast<std::uintptr_t>(stream)};
+                     plain_type(tensor), 0};
 }
 
 // Its __dlpack__ would take longer than the launch.
-std::optional<DeviceArray> of_cupy(PyObject* current_stream, PyObject* array, int device) {
+[[gnu::noinline]] std::optional<DeviceArray> of_cupy(PyObject* array, int device) {
   static constinit Name data{"data"};
   static constinit Name device_id{"device_id"};
   static constinit Name dense{"_c_contiguous"};
   static constinit Name dtype{"dtype"};
   static constinit Name num{"num"};
-  static constinit Name ptr{"ptr"};
   // By NumPy's numbers.
   static constexpr std::array<gpukit_type, 24> types{GPUKIT_TYPE_BOOL,
                                                      GPUKIT_TYPE_I8,
@@ -113,18 +112,24 @@ std::optional<DeviceArray> of_cupy(PyObject* current_stream, PyObject* array, in
   if (dense.of(array).get() != Py_True || number >= types.size() ||
       PyLong_AsLong(its_device.get()) != device)
     return {};
-  const Ref stream{PyObject_CallFunctionObjArgs(current_stream, its_device.get(), nullptr)};
-  return DeviceArray{to_unsigned(ptr.of(memory.get()).get()), types.at(number),
-                     to_unsigned(ptr.of(stream.get()).get())};
+  return DeviceArray{to_unsigned(ptr.of(memory.get()).get()), types.at(number), 0};
 }
 
 // How the objects of one type are read. At most one is set.
 struct Reader {
   const ExchangeTable* table = nullptr;
   PyObject* cupy_stream = nullptr;
+
+  [[nodiscard]] std::uint64_t current_stream(int device) const {
+    if (table == nullptr)
+      return to_unsigned(ptr.of(Ref{PyObject_CallFunction(cupy_stream, "i", device)}.get()).get());
+    void* stream = nullptr;
+    if (table->current_stream(cuda_device, device, &stream) != 0) throw Raised{};
+    return reinterpret_cast<std::uintptr_t>(stream);
+  }
 };
 
-const Reader& reader_of(PyTypeObject* type) {
+[[gnu::noinline]] const Reader& reader_of(PyTypeObject* type) {
   static auto& known = *new std::unordered_map<PyTypeObject*, Reader>;
   if (const auto found = known.find(type); found != known.end()) return found->second;
   const Ref arrays{PyImport_ImportModule("gpukit._arrays")};
@@ -209,10 +214,22 @@ PyObject* make_capsule(PyObject* /*module*/, PyObject* arguments) {
 
 }  // namespace
 
-std::optional<DeviceArray> describe_quickly(PyObject* object, int device) {
-  const Reader& reader = reader_of(Py_TYPE(object));
-  if (reader.table != nullptr) return through_table(*reader.table, object, device);
-  return reader.cupy_stream != nullptr ? of_cupy(reader.cupy_stream, object, device) : std::nullopt;
+[[gnu::hot]] std::optional<DeviceArray> QuickReader::describe(PyObject* object) {
+  static constinit PyTypeObject* latest_type = nullptr;
+  static constinit const Reader* latest_reader = nullptr;
+  if (device_ < 0) return {};
+  if (Py_TYPE(object) != latest_type) {
+    latest_reader = &reader_of(Py_TYPE(object));
+    latest_type = Py_TYPE(object);
+  }
+  const Reader& reader = *latest_reader;
+  auto array = reader.table != nullptr         ? through_table(*reader.table, object, device_)
+               : reader.cupy_stream != nullptr ? of_cupy(object, device_)
+                                               : std::nullopt;
+  if (!array) return {};
+  if (std::exchange(library_, &reader) != &reader) stream_ = reader.current_stream(device_);
+  array->stream = stream_;
+  return array;
 }
 
 void add_arrays(PyObject* module) {

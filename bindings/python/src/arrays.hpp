@@ -15,6 +15,18 @@ struct DeviceArray {
 };
 
 // The short way, for PyTorch and CuPy. It only ever accepts: _arrays.py has the rules and messages.
-std::optional<DeviceArray> describe_quickly(PyObject* object, int device);
+// One serves one launch.
+class QuickReader {
+ public:
+  // It accepts nothing for a device of -1.
+  explicit QuickReader(int device) : device_(device) {}
+
+  std::optional<DeviceArray> describe(PyObject* object);
+
+ private:
+  int device_;
+  const void* library_ = nullptr;  // of the latest array
+  std::uint64_t stream_ = 0;       // that library's current one
+};
 
 }  // namespace gpukit::python

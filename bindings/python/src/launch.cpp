@@ -2,29 +2,61 @@
 // unusual goes to a method in Python.
 #include <unistd.h>
 
+#include <boost/container/small_vector.hpp>
+
 #include "arguments.hpp"
 
 namespace gpukit::python {
 namespace {
 
-// The base of gpukit.Stream.
-struct Queue {
+// A handle with an attribute that each launch reads, and so is not kept in a dictionary.
+struct Linked {
   Handle base;
-  std::uint64_t follows;  // the stream of another library that it is, or is ordered with for now
-  char armed;             // whether a release of its arrays is on its way
+  PyObject* link;
 };
 
-// The base of gpukit.Kernel.
+// The base of gpukit.Stream, linked to the list of arrays that its launches hold.
+struct Queue {
+  Linked base;
+  std::uint64_t follows;  // the stream of another library that it is, or is ordered with for now
+  char armed;             // whether a release of its arrays is on its way
+  char is_legacy;         // CUDA's default stream, which cannot be captured
+};
+
+// The base of gpukit.Context, linked to where the latest launch went that named no stream.
+struct Router {
+  Linked base;
+  pid_t thread;          // of that launch
+  std::uint64_t native;  // its arrays' stream
+};
+
+using Vectorcall = PyObject* (*)(PyObject*, PyObject* const*, std::size_t, PyObject*);
+
+// The base of gpukit.Kernel, linked to its context.
 struct Launcher {
-  Handle base;
+  Linked base;
+  Vectorcall vectorcall;
   std::vector<Parameter>* parameters;
   int device;
 };
 
-PyTypeObject* queue_type = nullptr;
+// Python 3.11 has both, and 3.12 added them to the stable ABI.
+constexpr unsigned long has_vectorcall = 1UL << 11;
+constexpr std::size_t vectorcall_count_mask = SIZE_MAX >> 1;
 
-constinit Name context_name{"context"};
+PyTypeObject* queue_type = nullptr;
+PyTypeObject* router_type = nullptr;
+
 constinit Name stream_name{"stream"};
+
+PyObject*& link_of(PyObject* object) {
+  return reinterpret_cast<Linked*>(object)->link;
+}
+
+pid_t this_thread() {
+  static thread_local const pid_t thread = gettid();
+  return thread;
+}
 
 template <class T>
 T handle_of(PyObject* object) {
@@ -46,56 +78,60 @@ const std::vector<Parameter>& parameters_in(PyObject* self) {
   return *parameters;
 }
 
-const gpukit_launch_config& config_in(PyObject* arguments, Py_ssize_t index) {
-  PyObject* const shape =
-      PyTuple_Size(arguments) > index ? PyTuple_GetItem(arguments, index) : Py_None;
-  if (!Py_IS_TYPE(shape, shape_type))
+const gpukit_launch_config& config_in(Objects given) {
+  if (given.empty() || !Py_IS_TYPE(given[0], shape_type))
     raise(GPUKIT_ERROR_INVALID_ARGUMENT,
           "a launch begins with its shape: gpukit.threads(n), or gpukit.grid(...).block(...)");
-  return reinterpret_cast<Shape*>(shape)->config;
+  return reinterpret_cast<Shape*>(given[0])->config;
 }
 
-// That of the keyword, or of the innermost `with`, which both keep it; or null.
-PyObject* named_stream(PyObject* keywords) {
-  if (keywords != nullptr && PyDict_Size(keywords) != 0) {
-    PyObject* const stream = PyDict_GetItem(keywords, stream_name.get());
-    if (stream == nullptr || PyDict_Size(keywords) != 1)
-      raise(GPUKIT_ERROR_INVALID_ARGUMENT, "a launch's only keyword is stream");
-    if (stream != Py_None) return stream;
-  }
+PyObject* context_of(PyObject* kernel) {
+  PyObject* const context = link_of(kernel);
+  if (context == nullptr || !PyObject_TypeCheck(context, router_type))
+    raise(GPUKIT_ERROR_INVALID_HANDLE, "the kernel has no context");
+  return context;
+}
+
+// That of the innermost `with`, which keeps it; or null.
+PyObject* stream_in_scope() {
   static constinit PyObject* get_scopes = nullptr;
   if (get_scopes == nullptr) {
     const Ref streams{PyImport_ImportModule("gpukit.stream")};
     get_scopes = Name{"get"}.of(Name{"scopes"}.of(streams.get()).get()).release();
   }
   const Ref scopes{PyObject_CallNoArgs(get_scopes)};
-  const Py_ssize_t count = PyTuple_Size(scopes.get());
+  const Py_ssize_t count = Py_SIZE(scopes.get());
   return count != 0 ? PyTuple_GetItem(scopes.get(), count - 1) : nullptr;
 }
 
-Ref implied_stream(PyObject* kernel, const Arguments& arguments) {
-  static thread_local const auto thread = static_cast<std::uint64_t>(gettid());
-  static constinit Name latest{"_latest"};
+Ref implied_stream(PyObject* context, const Arguments& arguments) {
   static constinit Name follow{"_follow"};
   const std::uint64_t wanted =
       arguments.streams().empty() ? no_stream : arguments.streams()[0].native;
-  const Ref context = context_name.of(kernel);
-  const Ref answer = latest.of(context.get());
-  PyObject* const stream = PyTuple_GetItem(answer.get(), 2);
-  if (to_unsigned(PyTuple_GetItem(answer.get(), 0)) == thread &&
-      to_unsigned(PyTuple_GetItem(answer.get(), 1)) == wanted &&
-      handle_of<gpukit_stream>(stream) != nullptr)
-    return Ref::to(stream);
-  return follow.call(context.get(), Ref{PyLong_FromUnsignedLongLong(wanted)}.get());
+  const Router& latest = *reinterpret_cast<Router*>(context);
+  if (latest.thread == this_thread() && latest.native == wanted && link_of(context) != nullptr &&
+      handle_of<gpukit_stream>(link_of(context)) != nullptr)
+    return Ref::to(link_of(context));
+  return follow.call(context, Ref{PyLong_FromUnsignedLongLong(wanted)}.get());
 }
 
-void keep_arrays(const Ref& stream, std::span<PyObject* const> arrays) {
-  static constinit Name held{"_held"};
+PyObject* note_latest(PyObject* self, PyObject* given) {
+  unsigned long long native = 0;
+  PyObject* stream = nullptr;
+  if (PyArg_ParseTuple(given, "KO!", &native, queue_type, &stream) == 0) return nullptr;
+  reinterpret_cast<Router*>(self)->thread = this_thread();
+  reinterpret_cast<Router*>(self)->native = native;
+  Py_DecRef(std::exchange(link_of(self), Py_NewRef(stream)));
+  return Py_NewRef(Py_None);
+}
+
+void keep_arrays(const Ref& stream, Objects arrays) {
   static constinit Name seal{"_seal"};
   static constinit Name keep_in_graph{"_keep_in_graph"};
   gpukit_bool capturing = 0;
-  check(gpukit_stream_is_capturing(handle_of<gpukit_stream>(stream.get()), &capturing));
-  const Ref list = capturing != 0 ? Ref{PyList_New(0)} : held.of(stream.get());
+  if (as_queue(stream).is_legacy == 0)
+    check(gpukit_stream_is_capturing(handle_of<gpukit_stream>(stream.get()), &capturing));
+  const Ref list = capturing != 0 ? Ref{PyList_New(0)} : Ref::to(link_of(stream.get()));
   for (PyObject* array : arrays) {
     if (PyList_Append(list.get(), array) != 0) throw Raised{};
   }
@@ -106,47 +142,72 @@ void keep_arrays(const Ref& stream, std::span<PyObject* const> arrays) {
   }
 }
 
-PyObject* launch(PyObject* self, PyObject* given, PyObject* keywords) {
+// `named` is the keyword's stream, or None.
+[[gnu::hot]] Ref launch(PyObject* self, Objects given, PyObject* named) {
   static constinit Name borrow{"borrow_stream"};
   static constinit Name join{"_join"};
   static constinit Name synchronize{"synchronize"};
+  const gpukit_launch_config& config = config_in(given);
+  Arguments arguments{self, reinterpret_cast<Launcher*>(self)->device};
+  const auto args = arguments.convert_all(given.subspan(1), parameters_in(self));
+
+  if (named == Py_None) named = stream_in_scope();
+  const Ref stream = named == nullptr ? implied_stream(context_of(self), arguments)
+                     : PyObject_TypeCheck(named, queue_type) ? Ref::to(named)
+                                                             : borrow.call(context_of(self), named);
+  std::vector<Ref> afterwards;
+  for (const auto& [native, array] : arguments.streams()) {
+    if (native != as_queue(stream).follows)
+      afterwards.push_back(
+          join.call(stream.get(), Ref{PyLong_FromUnsignedLongLong(native)}.get(), array));
+  }
+
+  auto* const kernel = handle_of<gpukit_kernel>(self);
+  auto* const on = handle_of<gpukit_stream>(stream.get());
+  check(without_gil([&] { return gpukit_launch(on, kernel, &config, args.data(), args.size()); }));
+
+  if (!arguments.arrays().empty()) keep_arrays(stream, arguments.arrays());
+  for (const Ref& step : afterwards) (void)Ref{PyObject_CallNoArgs(step.get())};
+  return named == nullptr && arguments.on_host ? synchronize.call(stream.get()) : Ref::to(Py_None);
+}
+
+[[noreturn]] void refuse_keywords() {
+  raise(GPUKIT_ERROR_INVALID_ARGUMENT, "a launch's only keyword is stream");
+}
+
+[[gnu::hot]] PyObject* vectorcall(PyObject* self, PyObject* const* given, std::size_t count,
+                                  PyObject* keywords) {
   return entry([&] {
-    const gpukit_launch_config& config = config_in(given, 0);
-    Arguments arguments{self, reinterpret_cast<Launcher*>(self)->device};
-    const auto args = arguments.convert_all(given, 1, parameters_in(self));
+    count &= vectorcall_count_mask;
+    if (keywords == nullptr || Py_SIZE(keywords) == 0) return launch(self, {given, count}, Py_None);
+    if (Py_SIZE(keywords) != 1 ||
+        PyObject_RichCompareBool(PyTuple_GetItem(keywords, 0), stream_name.get(), Py_EQ) != 1)
+      refuse_keywords();
+    return launch(self, {given, count}, given[count]);
+  });
+}
 
-    PyObject* const named = named_stream(keywords);
-    const Ref stream = named == nullptr ? implied_stream(self, arguments)
-                       : PyObject_TypeCheck(named, queue_type)
-                           ? Ref::to(named)
-                           : borrow.call(context_name.of(self).get(), named);
-    std::vector<Ref> afterwards;
-    for (const auto& [native, array] : arguments.streams()) {
-      if (native != as_queue(stream).follows)
-        afterwards.push_back(
-            join.call(stream.get(), Ref{PyLong_FromUnsignedLongLong(native)}.get(), array));
-    }
-
-    auto* const kernel = handle_of<gpukit_kernel>(self);
-    auto* const on = handle_of<gpukit_stream>(stream.get());
-    check(
-        without_gil([&] { return gpukit_launch(on, kernel, &config, args.data(), args.size()); }));
-
-    if (!arguments.arrays().empty()) keep_arrays(stream, arguments.arrays());
-    for (const Ref& step : afterwards) (void)Ref{PyObject_CallNoArgs(step.get())};
-    return named == nullptr && arguments.on_host ? synchronize.call(stream.get())
-                                                 : Ref::to(Py_None);
+// Python 3.11 takes this way, since its subclasses inherit no vectorcall.
+PyObject* call_with_tuple(PyObject* self, PyObject* given, PyObject* keywords) {
+  return entry([&] {
+    const bool has_keywords = keywords != nullptr && PyDict_Size(keywords) != 0;
+    PyObject* const named = has_keywords ? PyDict_GetItem(keywords, stream_name.get()) : Py_None;
+    if (has_keywords && (named == nullptr || PyDict_Size(keywords) != 1)) refuse_keywords();
+    boost::container::small_vector<PyObject*, 16> items;
+    for (Py_ssize_t i = 0; i < Py_SIZE(given); ++i) items.push_back(PyTuple_GetItem(given, i));
+    return launch(self, {items.data(), items.size()}, named);
   });
 }
 
 // These take the stream or the node first. A node's arrays go as buffers, which its graph holds.
-PyObject* launch_node(PyObject* self, PyObject* given) {
+PyObject* launch_node(PyObject* self, PyObject* const* first, Py_ssize_t count) {
   return entry([&] {
-    const gpukit_launch_config& config = config_in(given, 1);
+    const Objects given{first + 1, first + count};
+    const gpukit_launch_config& config = config_in(given);
     Arguments arguments{self, -1};
-    const auto args = arguments.convert_all(given, 2, parameters_in(self));
+    const auto args = arguments.convert_all(given.subspan(1), parameters_in(self));
     gpukit_node node = nullptr;
-    auto* const stream = handle_of<gpukit_stream>(PyTuple_GetItem(given, 0));
+    auto* const stream = handle_of<gpukit_stream>(*first);
     check(without_gil([&] {
       return gpukit_launch_node(stream, handle_of<gpukit_kernel>(self), &config, args.data(),
                                 args.size(), &node);
@@ -155,12 +216,13 @@ PyObject* launch_node(PyObject* self, PyObject* given) {
   });
 }
 
-PyObject* update_node(PyObject* self, PyObject* given) {
+PyObject* update_node(PyObject* self, PyObject* const* first, Py_ssize_t count) {
   return entry([&] {
-    const gpukit_launch_config& config = config_in(given, 1);
+    const Objects given{first + 1, first + count};
+    const gpukit_launch_config& config = config_in(given);
     Arguments arguments{self, -1};
-    const auto args = arguments.convert_all(given, 2, parameters_in(self));
-    auto* const node = handle_of<gpukit_node>(PyTuple_GetItem(given, 0));
+    const auto args = arguments.convert_all(given.subspan(1), parameters_in(self));
+    auto* const node = handle_of<gpukit_node>(*first);
     check(without_gil([&] { return gpukit_node_update(node, &config, args.data(), args.size()); }));
     return Ref::to(Py_None);
   });
@@ -182,35 +244,78 @@ PyObject* set_node_argument(PyObject* self, PyObject* given) {
   });
 }
 
+int visit_link(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(link_of(self));
+  return 0;
+}
+
+int clear_link(PyObject* self) {
+  Py_DecRef(std::exchange(link_of(self), nullptr));
+  return 0;
+}
+
+void free_linked(PyObject* self) {
+  PyObject_GC_UnTrack(self);
+  clear_link(self);
+  free_handle(self);
+}
+
+PyObject* new_launcher(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+  PyObject* const self = PyType_GenericAlloc(type, 0);
+  if (self != nullptr) reinterpret_cast<Launcher*>(self)->vectorcall = vectorcall;
+  return self;
+}
+
 void free_launcher(PyObject* self) {
   delete reinterpret_cast<Launcher*>(self)->parameters;
-  free_handle(self);
+  free_linked(self);
 }
 
 }  // namespace
 
 void add_launches(PyObject* module) {
+  PyType_Slot linked_slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visit_link)},
+                                {Py_tp_clear, reinterpret_cast<void*>(clear_link)},
+                                {Py_tp_dealloc, reinterpret_cast<void*>(free_linked)},
+                                {}};
+  constexpr auto base = Py_TPFLAGS_BASETYPE;
+  PyTypeObject* const linked = add_type(
+      module, {"gpukit._core.Linked", sizeof(Linked), 0, base | Py_TPFLAGS_HAVE_GC, linked_slots},
+      handle_type);
+
   static PyMemberDef queue_members[] = {
+      {"_held", T_OBJECT_EX, offsetof(Linked, link), 0, nullptr},
       {"_follows", T_ULONGLONG, offsetof(Queue, follows), 0, nullptr},
       {"_armed", T_BOOL, offsetof(Queue, armed), 0, nullptr},
+      {"_is_legacy", T_BOOL, offsetof(Queue, is_legacy), 0, nullptr},
       {}};
   PyType_Slot queue_slots[] = {{Py_tp_members, queue_members}, {}};
   queue_type =
-      add_type(module, {"gpukit._core.Queue", sizeof(Queue), 0, Py_TPFLAGS_BASETYPE, queue_slots},
-               handle_type);
+      add_type(module, {"gpukit._core.Queue", sizeof(Queue), 0, base, queue_slots}, linked);
 
-  static PyMemberDef members[] = {{"_device", T_INT, offsetof(Launcher, device), 0, nullptr}, {}};
-  static PyMethodDef methods[] = {{"_launch_node", launch_node, METH_VARARGS, nullptr},
-                                  {"_update_node", update_node, METH_VARARGS, nullptr},
+  static PyMethodDef router_methods[] = {{"_note_latest", note_latest, METH_VARARGS, nullptr}, {}};
+  PyType_Slot router_slots[] = {{Py_tp_methods, router_methods}, {}};
+  router_type =
+      add_type(module, {"gpukit._core.Router", sizeof(Router), 0, base, router_slots}, linked);
+
+  static PyMemberDef members[] = {
+      {"context", T_OBJECT_EX, offsetof(Linked, link), 0, nullptr},
+      {"_device", T_INT, offsetof(Launcher, device), 0, nullptr},
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Launcher, vectorcall), READONLY, nullptr},
+      {}};
+  static PyMethodDef methods[] = {{"_launch_node", as_method(launch_node), METH_FASTCALL, nullptr},
+                                  {"_update_node", as_method(update_node), METH_FASTCALL, nullptr},
                                   {"_set_node_argument", set_node_argument, METH_VARARGS, nullptr},
                                   {}};
-  PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(launch)},
+  PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(new_launcher)},
+                         {Py_tp_call, reinterpret_cast<void*>(call_with_tuple)},
                          {Py_tp_members, members},
                          {Py_tp_methods, methods},
                          {Py_tp_dealloc, reinterpret_cast<void*>(free_launcher)},
                          {}};
-  add_type(module, {"gpukit._core.Launcher", sizeof(Launcher), 0, Py_TPFLAGS_BASETYPE, slots},
-           handle_type);
+  add_type(module, {"gpukit._core.Launcher", sizeof(Launcher), 0, base | has_vectorcall, slots},
+           linked);
 }
 
 }  // namespace gpukit::python

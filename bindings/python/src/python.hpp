@@ -61,8 +61,8 @@ class Name {
 };
 
 // A status of GPUKIT_OK stands for a number that is out of range.
-[[noreturn]] void raise(gpukit_status status, const std::string& message,
-                        std::int64_t native_code = 0);
+[[noreturn, gnu::cold]] void raise(gpukit_status status, const std::string& message,
+                                   std::int64_t native_code = 0);
 
 inline void check(gpukit_status status) {
   if (status != GPUKIT_OK)
