@@ -55,6 +55,7 @@ __device__ Result result_of(__nv_bfloat16 x) { return {float(x), 0, 0x1p-7, 0x1p
   DIRECTED(__short2##name, a) DIRECTED(__##name##2short, h) DIRECTED(__##name##2ushort, h)    \
   TO_INTEGERS(name, h)                                                                        \
   SAME(__double2##name(X)) SAME(__hadd(h, g)) SAME(__hmul(h, g)) SAME(__hsub_sat(h, g))       \
+  SAME(__hmax_nan(h, g)) SAME(__hmin2_nan(T##2(h, g), T##2(g, h)).y)                          \
   SAME(__hmax(h, g)) SAME(__hmin_nan(h, g)) SAME(__hltu(h, g)) SAME(hrint(h)) SAME(hfloor(h)) \
   SAME(__hfma(h, g, k)) SAME(__hfma_sat(h, g, k)) SAME(__hfma_relu(h, g, k))                  \
   SAME(__hcmadd(T##2(h, g), T##2(g, k), T##2(k, h)).x) SAME(__hcmadd(T##2(h, g), T##2(g, k), T##2(k, h)).y) \

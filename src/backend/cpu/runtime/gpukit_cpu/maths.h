@@ -106,7 +106,7 @@ GPUKIT_CPU_MIXED(fmin) GPUKIT_CPU_MIXED(fmax) GPUKIT_CPU_MIXED(atan2) GPUKIT_CPU
   GPUKIT_CPU_FLOAT float name(T x) { return name##f(x); }
 GPUKIT_CPU_EXTRA(rsqrt, 1 / sqrt(x))
 GPUKIT_CPU_EXTRA(rcbrt, 1 / cbrt(x))
-GPUKIT_CPU_EXTRA(normcdf, erfc(-x * M_SQRT1_2) / 2)
+GPUKIT_CPU_EXTRA(normcdf, double(__builtin_erfcl(-x * 0.7071067811865475244008L) / 2))  // the tail magnifies a rounding
 GPUKIT_CPU_EXTRA(sinpi, remainder(x, 1.0) == 0 ? copysign(0.0, x) : sin(M_PI * remainder(x, 1.0)) * (fmod(x - remainder(x, 1.0), 2.0) == 0 ? 1 : -1))
 GPUKIT_CPU_EXTRA(cospi, sinpi(0.5 - fabs(remainder(x, 2.0))))
 inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
