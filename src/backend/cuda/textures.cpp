@@ -85,12 +85,14 @@ CUDA_RESOURCE_DESC describe_resource(const Texels& texels, const Memory& memory,
   return resource;
 }
 
-CUDA_TEXTURE_DESC describe_sampling(const gpukit_sampling& sampling) {
+CUDA_TEXTURE_DESC describe_sampling(const gpukit_sampling& sampling, const Texels& texels) {
   constexpr std::array modes{CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
                              CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_MIRROR};
   CUDA_TEXTURE_DESC texture{};
+  // A GPU also filters across an axis that the texture lacks, where a border would halve the value.
+  const std::size_t axes = texels.depth != 0 ? 3 : texels.height != 0 ? 2 : 1;
   for (std::size_t axis = 0; axis < 3; ++axis)
-    texture.addressMode[axis] = modes.at(sampling.address[axis]);
+    texture.addressMode[axis] = modes.at(axis < axes ? sampling.address[axis] : 0);
   if ((sampling.flags & GPUKIT_SAMPLING_LINEAR) != 0) texture.filterMode = CU_TR_FILTER_MODE_LINEAR;
   if ((sampling.flags & GPUKIT_SAMPLING_NORMALIZED_COORDINATES) != 0)
     texture.flags |= CU_TRSF_NORMALIZED_COORDINATES;
@@ -134,7 +136,7 @@ class CudaTextures final : public Textures {
   std::unique_ptr<Texture> create(Context& context, const Texels& texels, const Memory& memory,
                                   std::uint64_t offset, const gpukit_sampling& sampling) override {
     auto texture = std::make_unique<CudaTexture>(share(context));
-    texture->create(describe_resource(texels, memory, offset), describe_sampling(sampling),
+    texture->create(describe_resource(texels, memory, offset), describe_sampling(sampling, texels),
                     texels.is_surface);
     return texture;
   }
