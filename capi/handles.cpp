@@ -129,7 +129,7 @@ bool remove(std::uint64_t handle, Kind kind, bool (*must_wait)(const void* objec
 
 const std::shared_ptr<const void>& Pins::hold_instead(const table::Slot& slot,
                                                       std::uint64_t handle) {
-  const support::Finally unpin{[this] { thread_.pins[thread_.pin_count] = 0; }};
+  const support::Finally unpin{[this] { --thread_.pin_count; }};
   return held_.emplace_back(table::object_in(slot, handle));
 }
 

@@ -18,7 +18,6 @@
 
 #include "capi/thread_state.hpp"
 #include "support/basics.hpp"
-#include "support/sanitizers.hpp"
 
 // Every kind of handle: gpukit_NAME, and the class behind it.
 #define GPUKIT_HANDLE_KINDS(KIND)          \
@@ -156,8 +155,7 @@ ObjectOf<Handle>* cast(const void* object) {
 }
 
 inline void unpin_down_to(ThreadState& thread, std::size_t count) {
-  thread.pins[count].store(0, std::memory_order_release);
-  thread.pin_count = count;
+  thread.pin_count.store(count, std::memory_order_release);
   if (thread.pin_awaited.load(std::memory_order_relaxed)) [[unlikely]]
     announce_unpin(thread);
 }
@@ -165,7 +163,7 @@ inline void unpin_down_to(ThreadState& thread, std::size_t count) {
 // The handles that one call uses. Their objects live until it is destroyed.
 class Pins : support::Immovable {
  public:
-  Pins() : thread_(this_thread()), first_(thread_.pin_count) {}
+  Pins() : thread_(this_thread()), first_(thread_.own_pins()) {}
   ~Pins() { unpin_down_to(thread_, first_); }
 
   [[nodiscard]] ThreadState& thread() const { return thread_; }
@@ -191,12 +189,10 @@ class Pins : support::Immovable {
   const std::shared_ptr<const void>& pin(const void* pointer, Kind kind) {
     const auto handle = reinterpret_cast<std::uintptr_t>(pointer);
     const table::Slot& slot = table::slot_for(handle, kind);
-    const std::size_t place = thread_.pin_count;
-    thread_.pins[place + 1].store(0, std::memory_order_relaxed);
-    thread_.pins[place].store(handle);
-    if (place + 2 == thread_.pins.size()) [[unlikely]]
+    const std::size_t place = thread_.own_pins();
+    thread_.pin(place, handle);
+    if (place + 1 == thread_.pins.size()) [[unlikely]]
       return hold_instead(slot, handle);
-    thread_.pin_count = place + 1;
     return table::object_in(slot, handle);
   }
 
@@ -211,34 +207,21 @@ class Pins : support::Immovable {
 // The pins of a launch. Each pin costs a memory fence, and these share one.
 class LaunchPins : support::Immovable {
  public:
-  static constexpr std::size_t most_args = std::tuple_size_v<decltype(ThreadState::pins)> - 5;
+  static constexpr std::size_t most_args = std::tuple_size_v<decltype(ThreadState::pins)> - 4;
 
-  // The thread has no other pins. Look the handles up in just this order: a null one hides the pins
-  // behind it, and is then refused before those are relied on.
+  // The thread has no other pins. An argument's pointer that is no handle pins nothing.
   LaunchPins(ThreadState& thread, const void* stream, const void* kernel,
              std::span<const gpukit_arg> args)
       : thread_(thread) {
-    std::size_t count = 0;
-    const auto add = [&](const void* handle) {
-      thread.pins[count++].store(reinterpret_cast<std::uintptr_t>(handle),
-                                 std::memory_order_release);
+    const auto put = [&](std::size_t place, const void* handle) {
+      thread.pins[place].store(reinterpret_cast<std::uintptr_t>(handle), std::memory_order_release);
     };
-    add(stream);
-    add(kernel);
-#pragma GCC unroll 28
-    for (std::size_t i = 0; i < most_args; ++i) {
-      if (i == args.size()) break;
-      if (args[i].kind == GPUKIT_ARG_BUFFER || args[i].kind == GPUKIT_ARG_STRICT_BUFFER)
-        add(args[i].pointer);
-    }
-    thread.pin_count = count;
-    add(nullptr);
-#ifdef GPUKIT_TSAN  // which supports no fences
-    static std::atomic<int> stand_in;
-    ++stand_in;
-#else
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
+    put(0, stream);
+    put(1, kernel);
+    const std::size_t count = args.size();
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < count; ++i) put(2 + i, args[i].pointer);
+    thread.pin_count = 2 + count;
   }
 
   ~LaunchPins() { unpin_down_to(thread_, 0); }
@@ -263,13 +246,11 @@ class LaunchPins : support::Immovable {
     return find<gpukit_buffer>(pointer);
   }
 
-  // One more, once all the others were found. Null also if there is no pin left.
+  // One more. Null also if there is no pin left.
   const core::Buffer* pin_buffer(const void* pointer) {
-    const std::size_t place = thread_.pin_count;
-    if (place + 2 >= thread_.pins.size()) return nullptr;
-    thread_.pins[place + 1].store(0, std::memory_order_relaxed);
-    thread_.pins[place].store(reinterpret_cast<std::uintptr_t>(pointer));
-    thread_.pin_count = place + 1;
+    const std::size_t place = thread_.own_pins();
+    if (place + 1 >= thread_.pins.size()) return nullptr;
+    thread_.pin(place, reinterpret_cast<std::uintptr_t>(pointer));
     return find_buffer(pointer);
   }
 

@@ -7,20 +7,18 @@ using namespace gpukit::capi;
 
 namespace {
 
-static_assert(core::most_plain_arguments <= LaunchPins::most_args);
+static_assert(core::most_plain_arguments == LaunchPins::most_args);
 
+template <std::size_t count>
 bool launch_if_plain(gpukit_stream stream, gpukit_kernel kernel, const gpukit_launch_config* config,
-                     const gpukit_arg* args, uint64_t count) {
+                     std::span<const gpukit_arg, count> args) {
   ThreadState* thread = capi::detail::thread_state;
-  if (thread == nullptr || thread->pin_count != 0 || support::process_has_ended() ||
-      !is_this_version(config) || count > core::most_plain_arguments ||
-      (args == nullptr && count != 0)) [[unlikely]] {
+  if (thread == nullptr || thread->own_pins() != 0 || support::process_has_ended()) [[unlikely]]
     return false;
-  }
-  LaunchPins pins{*thread, stream, kernel, {args, count}};
+  LaunchPins pins{*thread, stream, kernel, args};
   core::Stream* on = LaunchPins::find<gpukit_stream>(stream);
   core::Kernel* found = on != nullptr ? LaunchPins::find<gpukit_kernel>(kernel) : nullptr;
-  return found != nullptr && core::launch_if_plain(*on, *found, *config, {args, count}, pins);
+  return found != nullptr && core::launch_if_plain(*on, *found, *config, args, pins);
 }
 
 [[gnu::noinline]] gpukit_status launch_any(gpukit_stream stream, gpukit_kernel kernel,
@@ -33,20 +31,39 @@ bool launch_if_plain(gpukit_stream stream, gpukit_kernel kernel, const gpukit_la
   });
 }
 
-}  // namespace
-
 // The driver leaves little of gpukit in the processor's caches between launches. So the functions
 // of a launch are marked hot, which puts them side by side.
-[[gnu::hot, gnu::flatten]] gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
-                                                       const gpukit_launch_config* config,
-                                                       const gpukit_arg* args, uint64_t arg_count) {
+template <std::size_t extent>
+[[gnu::hot, gnu::flatten]] gpukit_status launch_with(gpukit_stream stream, gpukit_kernel kernel,
+                                                     const gpukit_launch_config* config,
+                                                     const gpukit_arg* args, uint64_t count) {
+  if constexpr (extent != std::dynamic_extent) count = extent;
   try {
-    if (launch_if_plain(stream, kernel, config, args, arg_count)) [[likely]]
+    if (launch_if_plain(stream, kernel, config, std::span<const gpukit_arg, extent>{args, count}))
+        [[likely]] {
       return GPUKIT_OK;
+    }
   } catch (...) {
     return report(support::caught());
   }
-  return launch_any(stream, kernel, config, args, arg_count);
+  return launch_any(stream, kernel, config, args, count);
+}
+
+// By the count of arguments.
+constexpr auto launchers = []<std::size_t... count>(std::index_sequence<count...>) {
+  return std::array{launch_with < count >= 1 && count <= 8 ? count : std::dynamic_extent > ...};
+}(std::make_index_sequence<core::most_plain_arguments + 1>{});
+
+}  // namespace
+
+[[gnu::hot]] gpukit_status gpukit_launch(gpukit_stream stream, gpukit_kernel kernel,
+                                         const gpukit_launch_config* config, const gpukit_arg* args,
+                                         uint64_t arg_count) {
+  if (arg_count >= launchers.size() || !is_this_version(config)) [[unlikely]]
+    return launch_any(stream, kernel, config, args, arg_count);
+  if (args == nullptr) [[unlikely]]
+    return (arg_count == 0 ? launchers[0] : launch_any)(stream, kernel, config, args, arg_count);
+  return launchers[arg_count](stream, kernel, config, args, arg_count);
 }
 
 gpukit_status gpukit_launch_unchecked(gpukit_stream stream, gpukit_kernel kernel,

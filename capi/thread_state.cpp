@@ -44,9 +44,8 @@ ThreadState* find_or_add() {
 }
 
 bool has_pinned(const ThreadState& state, std::uint64_t handle) {
-  for (const auto& pin : state.pins) {
-    const std::uint64_t pinned = pin.load();
-    if (pinned == handle || pinned == 0) return pinned == handle;
+  for (std::size_t i = state.pin_count; i-- > 0;) {
+    if (state.pins[i] == handle) return true;
   }
   return false;
 }

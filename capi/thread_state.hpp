@@ -12,10 +12,10 @@ namespace gpukit::capi {
 // What the API keeps for each thread. States are never freed, only passed on to later threads, so
 // that any thread can read the pins of all, and so that exit handlers can still call in.
 struct alignas(64) ThreadState {
-  // The handles that the thread's call is using, up to the first zero.
-  std::array<std::atomic<std::uint64_t>, 33> pins{};
-  std::size_t pin_count = 0;
+  std::atomic<std::size_t> pin_count{0};
   std::atomic<bool> pin_awaited{false};  // then it calls announce_unpin() at the end of its call
+  // The handles that the thread's call is using. A launch puts other pointers among them.
+  std::array<std::atomic<std::uint64_t>, 32> pins{};
 
   std::array<std::uint32_t, 8> spare_slots{};
   std::size_t spare_slot_count = 0;
@@ -26,6 +26,13 @@ struct alignas(64) ThreadState {
 
   std::atomic<bool> taken{true};
   ThreadState* next = nullptr;
+
+  // For its own thread.
+  [[nodiscard]] std::size_t own_pins() const { return pin_count.load(std::memory_order_relaxed); }
+  void pin(std::size_t place, std::uint64_t handle) {
+    pins[place].store(handle, std::memory_order_release);
+    pin_count = place + 1;
+  }
 };
 
 namespace detail {

@@ -124,6 +124,8 @@ class Queue : public Commands {
 
   // Unique in the process and shared by all queues of one capture; 0 (the default) outside one.
   virtual std::uint64_t capture_id();
+
+  bool capturable = true;  // the legacy default stream is not, though a capture can block it
 };
 
 }  // namespace gpukit::backend

@@ -13,14 +13,16 @@ namespace {
 
 // Whether a launch needs no current context, which saves it 1%. Older drivers are not known to.
 bool gives_context(CUstream stream) {
-  return stream != nullptr && stream != CU_STREAM_LEGACY && cu().version_number >= 13000;
+  return stream != nullptr && stream != CU_STREAM_LEGACY && cu().version_number >= 13000 &&
+         cu().LaunchKernel;
 }
 
+// The driver has the function. Asking that here would cost a third of the instructions.
 [[gnu::always_inline]] inline void launch_plainly(CUstream stream, const CudaFunction& function,
                                                   const Launch& launch) {
-  cu().LaunchKernel(function.handle(), launch.grid[0], launch.grid[1], launch.grid[2],
-                    launch.block[0], launch.block[1], launch.block[2], launch.shared_bytes, stream,
-                    launch.values, nullptr);
+  cu().LaunchKernel.check(cu().LaunchKernel.pointer(
+      function.handle(), launch.grid[0], launch.grid[1], launch.grid[2], launch.block[0],
+      launch.block[1], launch.block[2], launch.shared_bytes, stream, launch.values, nullptr));
 }
 
 [[gnu::noinline]] void launch_in_context(CUcontext context, CUstream stream, CudaFunction& function,
@@ -28,7 +30,7 @@ bool gives_context(CUstream stream) {
   const Current scope{context};
   function.allow_shared(launch.shared_bytes);
   std::vector<CUlaunchAttribute> attributes = attributes_of(launch);
-  if (attributes.empty()) return launch_plainly(stream, function, launch);
+  if (attributes.empty() && cu().LaunchKernel) return launch_plainly(stream, function, launch);
   if (launch.cluster[0] != 0) function.allow_cluster(launch.cluster);
   const CUlaunchConfig config{.gridDimX = launch.grid[0],
                               .gridDimY = launch.grid[1],
@@ -85,6 +87,7 @@ std::unique_ptr<Queue> CudaQueue::borrow(SharedContext context, CUstream stream)
   auto queue = std::make_unique<CudaQueue>(std::move(context));
   queue->borrow_stream(stream);
   queue->stream_gives_context_ = gives_context(stream);
+  queue->capturable = stream != nullptr && stream != CU_STREAM_LEGACY;
   return queue;
 }
 

@@ -19,6 +19,16 @@ struct Stamp {
 // The last use of something on each timeline that used it.
 class Stamps {
  public:
+  Stamps() = default;
+  Stamps(const Stamps&) = default;
+  // An allocation moves several empty ones, for which small_vector has no short way.
+  Stamps(Stamps&& other) noexcept {
+    if (!other.empty()) stamps_ = std::move(other.stamps_);
+  }
+  Stamps& operator=(const Stamps&) = default;
+  Stamps& operator=(Stamps&&) noexcept = default;
+  ~Stamps() = default;
+
   void add(Timeline& timeline, Epoch epoch);
   void add(const Stamps& others);
   // Quicker than add(), but a timeline may then be listed twice.

@@ -81,8 +81,8 @@ Accepted::Accepted(const Parameter& parameter) {
   for (gpukit_type type = 0; type < types.size(); ++type) {
     const std::uint32_t bit = 1U << type;
     if (scalar_fits(parameter, type)) scalars_ |= bit;
-    if (pointer_fits(parameter, type, false)) elements_ |= bit;
-    if (pointer_fits(parameter, type, true)) elements_ |= std::uint64_t{bit} << 32;
+    if (pointer_fits(parameter, type, false)) elements_[0] |= bit;
+    if (pointer_fits(parameter, type, true)) elements_[1] |= bit;
   }
   if (parameter.kind != GPUKIT_PARAMETER_SHARED) size_ = parameter.size;
   if (takes_struct(parameter)) struct_size_ = parameter.size;

@@ -3,6 +3,7 @@
 
 #include <gpukit/arg.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ bool takes_struct(const compile::Parameter& parameter);
 // Whether a buffer of `given` can stand for one of `wanted`.
 bool elements_fit(gpukit_type wanted, gpukit_type given);
 
+constexpr gpukit_arg_kind strict_bit = GPUKIT_ARG_BUFFER ^ GPUKIT_ARG_STRICT_BUFFER;
+
 inline bool is_buffer(gpukit_arg_kind kind) {
   return kind == GPUKIT_ARG_BUFFER || kind == GPUKIT_ARG_STRICT_BUFFER;
 }
@@ -28,10 +31,10 @@ class Accepted {
  public:
   explicit Accepted(const compile::Parameter& parameter);
 
-  // `type` is a known one.
+  // `type` is below 32.
   [[nodiscard]] bool scalar(gpukit_type type) const { return (scalars_ >> type & 1U) != 0; }
   [[nodiscard]] bool pointer_to(gpukit_type type, gpukit_arg_kind kind = GPUKIT_ARG_BUFFER) const {
-    return (elements_ >> (type + (kind == GPUKIT_ARG_STRICT_BUFFER ? 32 : 0)) & 1U) != 0;
+    return (elements_[(kind & strict_bit) / strict_bit] >> type & 1U) != 0;
   }
   // False also where only the slow check can tell.
   [[nodiscard]] bool bytes(gpukit_arg_kind kind, std::uint64_t size) const {
@@ -41,7 +44,7 @@ class Accepted {
   [[nodiscard]] std::uint32_t alignment() const { return low_bits_ + 1; }
 
  private:
-  std::uint64_t elements_ = 0;  // the upper half for a strict buffer
+  std::array<std::uint32_t, 2> elements_{};  // the second for a strict buffer
   std::uint32_t scalars_ = 0;
   std::uint32_t low_bits_ = 0;
   std::uint32_t size_ = 0;

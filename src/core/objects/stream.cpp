@@ -135,7 +135,7 @@ void Stream::submit_unusual(const Timeline::Submit& submit, const Work& work,
   const auto run = [&] {
     queue_work(submit, describe, enqueue);
     stamp(submit, work.resources);
-    if (submit.may_be_captured()) report_captures(submit, work, 0);
+    if (submit.may_be_captured() && timeline_->queue().capturable) report_captures(submit, work, 0);
   };
   if (!submit.must_check_in() || work.kind == Work::Kind::marker || !watched()) return run();
   context().observe(

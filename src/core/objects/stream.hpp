@@ -105,7 +105,9 @@ class Stream : public InContext, support::Immovable {
     Timeline& timeline = submit.timeline();
     const Epoch epoch = submit.epoch();
     const unsigned slot = timeline.slot();
-    for (std::size_t i = resources.size(); i-- > 0;) {
+    const std::size_t count = resources.size();
+#pragma GCC unroll 9
+    for (std::size_t i = 0; i < count; ++i) {
       if (!resources[i]->has_stamp(slot, epoch)) [[unlikely]]
         return stamp_anew(timeline, epoch, resources);
     }

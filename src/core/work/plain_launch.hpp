@@ -23,27 +23,50 @@ inline constexpr auto type_bits = [] {
 
 // Where a launch gathers its arguments.
 struct PlainArguments {
-  std::array<void*, most_plain_arguments> values;
+  std::array<const void*, most_plain_arguments> values;
   std::array<std::uint64_t, most_plain_arguments> addresses;
-  std::array<Resource*, most_plain_arguments + 1> resources;
+  // The kernel; each argument's buffer, or else the kernel again; the fields' buffers.
+  std::array<Resource*, most_plain_arguments + 2> resources;
 };
+
+// The kind, or none of them if the type is out of Accepted's range. One test then covers both.
+inline std::uint64_t kind_of(const gpukit_arg& arg) {
+  return (std::uint64_t{arg.type} << 32 | arg.kind) & ~(std::uint64_t{31} << 32);
+}
+
+inline bool is_scalar(const gpukit_arg& arg) {
+  return kind_of(arg) == GPUKIT_ARG_SCALAR;
+}
+
+inline bool is_buffer(const gpukit_arg& arg) {
+  return (kind_of(arg) | strict_bit) == GPUKIT_ARG_STRICT_BUFFER;
+}
 
 inline bool is_plain_scalar(const gpukit_arg& arg, const Accepted& accepted) {
   return (arg.reserved | reinterpret_cast<std::uintptr_t>(arg.pointer)) == 0 &&
          accepted.scalar(arg.type) && arg.value <= type_bits[arg.type];
 }
 
+// If so, `address` is where the argument points.
 inline bool is_plain_buffer(const gpukit_arg& arg, const Accepted& accepted, const Buffer* buffer,
-                            const Context* context) {
-  return buffer != nullptr && arg.reserved == 0 && accepted.pointer_to(arg.type, arg.kind) &&
-         buffer->is_plain_in(context) && arg.value <= buffer->size() &&
-         accepted.aligned(buffer->address() + arg.value);
+                            const Context* context, std::uint64_t& address) {
+  if (buffer == nullptr || !accepted.pointer_to(arg.type, arg.kind) ||
+      !buffer->is_plain_in(context)) [[unlikely]] {
+    return false;
+  }
+  std::uint64_t start = buffer->address();
+  if ((arg.reserved | arg.value) != 0) [[unlikely]] {
+    if (arg.value > buffer->size() || arg.reserved != 0) return false;
+    start += arg.value;
+  }
+  address = start;
+  return accepted.aligned(start);
 }
 
 // Of an argument that is neither a buffer nor a scalar. Null unless it is plainly right.
-[[gnu::noinline]] inline const void* other_value(const gpukit_arg& arg, const Accepted& accepted,
-                                                 const Context& context) {
-  if (arg.reserved != 0) return nullptr;
+inline const void* other_value(const gpukit_arg& arg, const Accepted& accepted,
+                               const Context& context) {
+  if (arg.reserved != 0 || arg.type >= types.size()) return nullptr;
   if (arg.kind == GPUKIT_ARG_STRUCT || arg.kind == GPUKIT_ARG_BYTES) {
     return arg.type == 0 && accepted.bytes(arg.kind, arg.value) ? arg.pointer : nullptr;
   }
@@ -69,27 +92,32 @@ inline bool is_plainly_flat(const Kernel& kernel, const gpukit_launch_config& co
   return is_within_limits(kernel, plan, config.shared_bytes);
 }
 
-// Lays out the arguments that are given by their fields.
+// Takes those that are neither buffers nor scalars, and lays out the ones given by their fields.
 template <class Pins>
-class PlainStructs {
+class OtherArguments {
  public:
   // NOLINTNEXTLINE(*-member-init): initialising would cost as much as the checks
-  PlainStructs() {}  // NOLINT(*-equals-default)
+  OtherArguments() {}  // NOLINT(*-equals-default)
 
-  // `used` counts the resources. Returns their new count, or 0 unless all is plainly right.
-  [[gnu::noinline]] std::size_t pack(const Kernel& kernel, std::span<const gpukit_arg> args,
-                                     Pins& pins, PlainArguments& all, std::size_t used) {
-    Packer packer{kernel.context(), pins, all, used};
+  // Takes the end of the resources. Returns their new end, or null unless all is plainly right.
+  Resource** pack(const Kernel& kernel, std::span<const gpukit_arg> args, Pins& pins,
+                  PlainArguments& all, Resource** end) {
+    Packer packer{kernel.context(), pins, all, end};
     std::size_t filled = 0;
     for (std::size_t i = 0; i < args.size(); ++i) {
-      if (args[i].kind != GPUKIT_ARG_FIELDS) continue;
+      if (is_scalar(args[i]) || is_buffer(args[i])) continue;
+      if (args[i].kind != GPUKIT_ARG_FIELDS) {
+        all.values[i] = other_value(args[i], kernel.accepted()[i], kernel.context());
+        if (all.values[i] == nullptr) return nullptr;
+        continue;
+      }
       const Rule& rule = kernel.rule(i);
-      if (rule.size > bytes_.size() - filled) return 0;
+      if (rule.size > bytes_.size() - filled) return nullptr;
       std::byte* const start = bytes_.data() + std::exchange(filled, filled + rule.size);
       all.values[i] = std::memset(start, 0, rule.size);  // a batch compares the padding too
-      if (!packer.pack(args[i], rule, start)) return 0;
+      if (!packer.pack(args[i], rule, start)) return nullptr;
     }
-    return packer.used;
+    return packer.end;
   }
 
  private:
@@ -107,18 +135,17 @@ class PlainStructs {
     }
 
     bool pack_field(const gpukit_arg& arg, const Rule& rule, std::byte* to) {
-      if (arg.type >= types.size()) return false;
       if (arg.kind == GPUKIT_ARG_FIELDS) return pack(arg, rule, to);
-      if (is_buffer(arg.kind)) {
-        const Buffer* buffer = used < all.resources.size() ? pins.pin_buffer(arg.pointer) : nullptr;
-        if (!is_plain_buffer(arg, rule.accepted, buffer, &context)) return false;
-        const std::uint64_t address = buffer->address() + arg.value;
+      if (is_buffer(arg)) {
+        const Buffer* buffer = pins.pin_buffer(arg.pointer);  // pins run out before resources
+        std::uint64_t address = 0;
+        if (!is_plain_buffer(arg, rule.accepted, buffer, &context, address)) return false;
         std::memcpy(to, &address, sizeof address);
-        all.resources[used++] = &buffer->owner();
+        *end++ = &buffer->owner();
         return true;
       }
-      const bool is_scalar = arg.kind == GPUKIT_ARG_SCALAR && is_plain_scalar(arg, rule.accepted);
-      const void* bytes = is_scalar ? &arg.value : other_value(arg, rule.accepted, context);
+      const bool plain = is_scalar(arg) && is_plain_scalar(arg, rule.accepted);
+      const void* bytes = plain ? &arg.value : other_value(arg, rule.accepted, context);
       if (bytes == nullptr) return false;
       // A constant size makes it one instruction.
       rule.size == 4 ? std::memcpy(to, bytes, 4) : std::memcpy(to, bytes, rule.size);
@@ -128,18 +155,44 @@ class PlainStructs {
     const Context& context;
     Pins& pins;
     PlainArguments& all;
-    std::size_t used;
+    Resource** end;
   };
 
   std::array<std::byte, 1024> bytes_;
 };
 
+// `end` is that of the resources. Returns false unless the shape is plainly right.
+inline bool submit_if_right(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
+                            PlainArguments& all, Resource** end) {
+  backend::Launch plan{.grid = {config.grid[0], 1, 1},
+                       .block = {config.block[0], 1, 1},
+                       .shared_bytes = config.shared_bytes,
+                       // NOLINTNEXTLINE(*-const-cast): drivers only read them
+                       .values = const_cast<void**>(all.values.data())};
+  if (!is_plainly_flat(kernel, config) && !set_shape_if_right(kernel, config, plan)) return false;
+  const std::span<Resource* const> resources{all.resources.data(), end};
+  stream.submit(
+      resources,
+      [&kernel, resources] { return Work{Work::Kind::kernel, kernel.name(), resources}; },
+      [&kernel, &plan](backend::Commands& to) { to.launch(kernel.function(), plan); });
+  return true;
+}
+
+template <class Pins>
+[[gnu::hot, gnu::noinline, gnu::flatten]] bool submit_with_others(
+    Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
+    std::span<const gpukit_arg> args, Pins& pins, PlainArguments& all) {
+  OtherArguments<Pins> others;
+  Resource** const end = others.pack(kernel, args, pins, all, &all.resources[1 + args.size()]);
+  return end != nullptr && submit_if_right(stream, kernel, config, all, end);
+}
+
 // Returns false, having done nothing, unless the launch has no extras and is plainly right. `pins`
 // turns a handle into a Buffer that outlives the call, or into null: find_buffer() an argument's,
-// and then pin_buffer() any other.
-template <class Pins>
+// and then pin_buffer() any other. With a constant count, no loop is left.
+template <class Pins, std::size_t count>
 bool launch_if_plain(Stream& stream, Kernel& kernel, const gpukit_launch_config& config,
-                     std::span<const gpukit_arg> args, Pins& pins) {
+                     std::span<const gpukit_arg, count> args, Pins& pins) {
   const Context* const context = &kernel.context();
   if (args.size() != kernel.plain_parameter_count() || &stream.context() != context ||
       has_extras(config)) [[unlikely]] {
@@ -147,51 +200,32 @@ bool launch_if_plain(Stream& stream, Kernel& kernel, const gpukit_launch_config&
   }
 
   PlainArguments all;  // NOLINT(*-member-init): initialising would cost as much as the checks
-  std::size_t used = 0;
-  bool has_fields = false;
-  all.resources[used++] = &kernel;
-  const Accepted* const first_accepted = kernel.accepted();
-#pragma GCC unroll 28  // which leaves no counter, and no pointer to advance
-  for (std::size_t i = 0; i < most_plain_arguments; ++i) {
-    if (i == args.size()) break;
+  bool has_others = false;
+  all.resources[0] = &kernel;
+  const Accepted* const accepted = kernel.accepted();
+  const std::size_t size = args.size();
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < size; ++i) {
     const gpukit_arg& arg = args[i];
-    const Accepted& accepted = first_accepted[i];
-    if (arg.type >= types.size()) [[unlikely]]
-      return false;
-    const void* bytes = &arg.value;
-    if (is_buffer(arg.kind)) {
+    if (is_buffer(arg)) {
       const Buffer* buffer = Pins::find_buffer(arg.pointer);
-      if (!is_plain_buffer(arg, accepted, buffer, context)) [[unlikely]]
+      if (!is_plain_buffer(arg, accepted[i], buffer, context, all.addresses[i])) [[unlikely]]
         return false;
-      bytes = &(all.addresses[i] = buffer->address() + arg.value);
-      all.resources[used++] = &buffer->owner();
-    } else if (arg.kind == GPUKIT_ARG_SCALAR) [[likely]] {
-      if (!is_plain_scalar(arg, accepted)) [[unlikely]]
-        return false;
-    } else if (arg.kind == GPUKIT_ARG_FIELDS) {
-      has_fields = true;
-    } else if (bytes = other_value(arg, accepted, *context); bytes == nullptr) {
+      all.values[i] = &all.addresses[i];
+      all.resources[1 + i] = &buffer->owner();
+      continue;
+    }
+    all.values[i] = &arg.value;
+    all.resources[1 + i] = &kernel;
+    if (!is_scalar(arg)) [[unlikely]] {
+      has_others = true;
+    } else if (!is_plain_scalar(arg, accepted[i])) [[unlikely]] {
       return false;
     }
-    all.values[i] = const_cast<void*>(bytes);  // NOLINT(*-const-cast): drivers only read it
   }
-  PlainStructs<Pins> structs;
-  if (has_fields) [[unlikely]] {
-    used = structs.pack(kernel, args, pins, all, used);
-    if (used == 0) return false;
-  }
-
-  backend::Launch plan{.grid = {config.grid[0], 1, 1},
-                       .block = {config.block[0], 1, 1},
-                       .shared_bytes = config.shared_bytes,
-                       .values = all.values.data()};
-  if (!is_plainly_flat(kernel, config) && !set_shape_if_right(kernel, config, plan)) return false;
-  const std::span<Resource* const> resources{all.resources.data(), used};
-  stream.submit(
-      resources,
-      [&kernel, resources] { return Work{Work::Kind::kernel, kernel.name(), resources}; },
-      [&kernel, &plan](backend::Commands& to) { to.launch(kernel.function(), plan); });
-  return true;
+  if (has_others) [[unlikely]]
+    return submit_with_others(stream, kernel, config, args, pins, all);
+  return submit_if_right(stream, kernel, config, all, &all.resources[1 + args.size()]);
 }
 
 }  // namespace gpukit::core
