@@ -100,7 +100,11 @@ TEST_CASE("a malformed gpukit_arg is refused") {
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg{}, x, 1), invalid, "1 of 3 is not set");
   CHECK_FAILS(stream.launch(kernel, one, reserved, x, 1), invalid, "reserved");
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_scalar(0, 0), x, 1), invalid, "no type");
-  CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_scalar(99, 0), x, 1), invalid, "does not know");
+  for (const gpukit_type type : {31U, 32U + GPUKIT_TYPE_F32, 99U}) {
+    const gpukit_arg pointer = gpukit_arg_make(GPUKIT_ARG_BUFFER, type, x.handle(), 0);
+    CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_scalar(type, 0), x, 1), invalid, "not know");
+    CHECK_FAILS(stream.launch(kernel, one, 1.0F, pointer, 1), invalid, "not know");
+  }
   CHECK_FAILS(stream.launch(kernel, one, gpukit_arg_bytes(nullptr, 4), x, 1), invalid, "null");
   const auto launch = [&](gpukit_arg pointer, gpukit_arg number) {
     stream.launch(kernel, one, 1.0F, pointer, number);
@@ -195,7 +199,7 @@ TEST_CASE("images are checked as far as they tell") {
 }
 
 TEST_CASE("a launch takes as many buffers as it can pin, and more") {
-  const int count = GENERATE(28, 29, 70);
+  const int count = GENERATE(7, 8, 27, 28, 70);
   std::string source = "__global__ void many(int* sum";
   std::string body = ") { *sum = 0";
   for (int i = 0; i < count; ++i) {
