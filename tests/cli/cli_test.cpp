@@ -221,6 +221,6 @@ TEST_CASE("link takes sources and images, and names the file that it cannot use"
   const auto lone = folder.write("lone.cu", "__global__ void lone() {}");
   REQUIRE(command({"compile", "", lone, "--arch=sm_90", "-o", finished}).exit_code == 0);
   CHECK_THAT(command({"link", cubin, finished, "--arch=sm_90"}).err,
-             Contains("leaves out lone", "input 2 is " + finished));
+             Contains("relocatable", "input 2 is " + finished));
   CHECK_THAT(command({"link", folder.path(), "--arch=sm_90"}).err, Contains("is a folder"));
 }

@@ -350,9 +350,13 @@ TEST_CASE("a cache hit does not load NVRTC") {
   }
 }
 
-TEST_CASE("a compile does not start the driver") {
-  const auto child = test::run_child({{"LD_DEBUG", "files"}, {"GPUKIT_CACHE_SIZE", "0"}},
-                                     [] { build(job_for(fill, "sm_90")); });
+TEST_CASE("a compile does not start the driver, nor does a link after CUDA 12.5") {
+  const auto child = test::run_child({{"LD_DEBUG", "files"}, {"GPUKIT_CACHE_SIZE", "0"}}, [] {
+    auto job = job_for(fill, "sm_90");
+    job.flags = GPUKIT_COMPILE_RELOCATABLE;
+    const auto part = build(job);
+    if (cuda::nvrtc_facts().is_at_least(12, 6)) link({part});
+  });
   CHECK(child.exit_code == 0);
   CHECK(Contains("libnvrtc").match(child.err));
   CHECK_FALSE(Contains("libcuda.so").match(child.err));

@@ -236,7 +236,7 @@ TEST_CASE("what kernels use without naming it stays") {
   CHECK(program.result_of("k") == 13 + 100 + 2000 + 7);
 }
 
-TEST_CASE("mistakes in device code are errors at their own lines") {
+TEST_CASE("mistakes in device code are errors at their own lines", "[slow]") {
   const std::string top = "#include <vector>\nvoid host() {\n std::vector<int> v;\n}\n";
   const std::string kernel = "__global__ void k(int* out) { *out = f(1.0f); }";
   check_refused(top + "__global__ void k(int*) { oops; }" + host_main, "program.cu", "5", "oops");
@@ -473,7 +473,8 @@ TEST_CASE("a library that is installed for the host is kept where the kernels ne
   CHECK(Program(source_with("#ifdef EX_USAGE\n*out = 1;\n#endif"), {"k"}).result_of("k") == 1);
 }
 
-TEST_CASE("a device function that no kernel calls does not keep a program from a device") {
+TEST_CASE("a device function that no kernel calls does not keep a program from a device",
+          "[slow]") {
   const Program program{R"(#include <thrust/device_vector.h>
     struct Step { __device__ int operator()(thrust::tuple<int, int> two) { return thrust::get<0>(two); } };
     __device__ int lane() { int id; asm("mov.u32 %0, %%laneid;" : "=r"(id)); return id; }
@@ -577,7 +578,7 @@ TEST_CASE("a kernel takes a thrust::device_ptr") {
   CHECK(kernels_of(image) == Names{"k"});
 }
 
-TEST_CASE("a source that grows without bound is refused") {
+TEST_CASE("a source that grows without bound is refused", "[slow]") {
   std::string source = "#include <vector>\n#define M0 x\n";
   for (int i = 1; i <= 40; ++i) {
     const std::string inner = " M" + std::to_string(i - 1);

@@ -33,6 +33,7 @@ test_driver_dep = declare_dependency(
 suites += {
   'driver': {
     'kind': 'api',
+    'wheels': true,
     'driver': true,
     'sanitize': true,
     'sources': files('backend_test.cpp', 'manual_test.cpp', 'startup_test.cpp', 'strictness_test.cpp'),

@@ -50,6 +50,10 @@ TEST_CASE("a count of threads gets the block that the kernel requires") {
   const gpukit_format format =
       GENERATE(GPUKIT_FORMAT_PTX, GPUKIT_FORMAT_CUBIN, GPUKIT_FORMAT_FATBIN);
   if (format != GPUKIT_FORMAT_PTX && test::device().info().compute_major != 9) return;
+  // That one wants functions that the test driver does not export.
+  if (format != GPUKIT_FORMAT_PTX && test::linker_is_oldest() &&
+      !test::variable("GPUKIT_TEST_DRIVER").empty())
+    return;
   for (const bool cached : {false, true}) {
     CAPTURE(format, cached);
     const Demanding rig{".reqntid 96", format};

@@ -50,8 +50,13 @@ TEST_CASE("a link warns of an input whose kernels it leaves out") {
   const char* source = "static __global__ void lone() {}";
   const auto callee = relocatable("sm_90", test::callee_source);
   const auto finished = Image::compile("sm_90", format, source);
-  CHECK_THAT(std::string{Image::link("sm_90", {callee, finished}).log()},
-             test::Contains("input 2", "lone", "relocatable"));
+  if (test::linker_is_oldest()) {
+    CHECK_FAILS(Image::link("sm_90", {callee, finished}), GPUKIT_ERROR_COMPILE, "input 2",
+                "relocatable");
+  } else {
+    CHECK_THAT(std::string{Image::link("sm_90", {callee, finished}).log()},
+               test::Contains("input 2", "lone", "relocatable"));
+  }
   CHECK(Image::link("sm_90", {callee, relocatable("sm_90", source, format)}).log().empty());
 }
 

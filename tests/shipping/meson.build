@@ -1,11 +1,13 @@
 suites += {
   'shipping': {
     'kind': 'api',
+    'wheels': true,
     'sources': files('fatbins.cpp', 'links.cpp'),
     'env': {'GPUKIT_TEST_TOOLKIT': toolkit},
   },
   'shipped': {
     'kind': 'device',
+    'wheels': true,
     'sources': files('demands.cpp', 'running.cpp'),
     'on_driver': ['demands'],
     'dependencies': cuda_headers,

@@ -19,6 +19,10 @@ inline gpukit::Image relocatable(const std::string& target, const char* source,
   return gpukit::Image::compile(target, format, source, {.flags = GPUKIT_COMPILE_RELOCATABLE});
 }
 
+inline bool linker_is_oldest() {
+  return gpukit::dependency("nvjitlink").version == std::string{"12.4"};
+}
+
 // Skips if the toolkit has no device runtime to add.
 inline gpukit::Image link_with_runtime(const std::string& target, const gpukit::Image& input) {
   try {

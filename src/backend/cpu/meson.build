@@ -65,6 +65,7 @@ sources += custom_target(
     'runtime/gpukit_cpu/host_waits.h',
     'runtime/gpukit_cpu/integers.h',
     'runtime/gpukit_cpu/maths.h',
+    'runtime/gpukit_cpu/no_runtime_api.h',
     'runtime/gpukit_cpu/prelude.h',
     'runtime/gpukit_cpu/rounding.h',
     'runtime/gpukit_cpu/simd.h',

@@ -50,6 +50,7 @@ constexpr std::array refusals{
     Refusal{"this part of CUB",
             "it has the reductions, scans, loads and stores of blocks and warps"},
     Refusal{"libcu++ or Thrust", "each needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
+    Refusal{"this <cuda/pipeline>", "use the headers of CUDA 12.9 or later, or <cuda_pipeline.h>"},
     Refusal{"cuRAND", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
     Refusal{"tiles wider than a warp", "use the block, or tiles of up to 32 threads"},
     Refusal{"half precision", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},

@@ -47,12 +47,19 @@ Words take_library_headers(std::vector<compile::Header>& gathered) {
 
 std::string wrapper_of(const std::string& name) {
   if (name.starts_with("cub/")) return "#include <cub/cub.cuh>\n";
-  return support::format(
-      "#include <gpukit_cpu/host_waits.h>\n#include <gpukit_cpu/as_host.h>\n#include_next <{}>\n"
-      "#include <gpukit_cpu/as_device.h>\n{}",
-      name,
-      name == "cuda/barrier" || name == "cuda/pipeline" ? "#include <gpukit_cpu/barrier_copies.h>\n"
-                                                        : "");
+  std::string text = support::format(
+      "#include <gpukit_cpu/host_waits.h>\n#include <gpukit_cpu/as_host.h>\n"
+      "#include <gpukit_cpu/no_runtime_api.h>\n#include_next <{}>\n"
+      "#include <gpukit_cpu/as_device.h>\n",
+      name);
+  if (name == "cuda/barrier" || name == "cuda/pipeline")
+    text += "#include <gpukit_cpu/barrier_copies.h>\n";
+  if (name == "cuda/pipeline") {
+    text +=
+        "#if defined(_LIBCUDACXX_CUDA_API_VERSION) && _LIBCUDACXX_CUDA_API_VERSION < 2008000\n"
+        "#error \"gpukit_cpu: this <cuda/pipeline>\"\n#endif\n";
+  }
+  return text;
 }
 
 }  // namespace gpukit::backend::cpu

@@ -55,12 +55,14 @@ struct LinkApi {
     unsigned minor = 0;
     if (Version(&major, &minor) == NVJITLINK_SUCCESS) {
       version = support::format("{}.{}", major, minor);
+      takes_no_cache = major * 100 + minor >= 1206;
     }
   }
 
   support::SharedLibrary library =
       open_toolkit_library(linker_part, support::immortal<Location>().path);
   std::string version;
+  bool takes_no_cache = false;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define GPUKIT_FUNCTION(name)       \
@@ -133,6 +135,8 @@ class Link : support::Immovable {
   compile::Image run(const compile::LinkJob& job) {
     const auto options = options_of(job);
     auto words = c_strings(options);
+    // Its own cache starts the driver, and gpukit's has already missed.
+    if (api_.takes_no_cache) words.push_back("-no-cache");
     check(api_.Create(&handle_, static_cast<std::uint32_t>(words.size()), words.data()),
           "take the options " + support::join(options));
     std::set<std::string_view> archives;
@@ -182,6 +186,8 @@ class Link : support::Immovable {
     if (result == NVJITLINK_SUCCESS) return;
     std::string reason = log();
     if (names_no_cause(reason)) reason += cause_is_printed;
+    if (reason.starts_with("ERROR 3: bad input"))  // from 12.4; later ones pass over it
+      reason += "\nA cubin or fatbin must be compiled as relocatable.";
     throw support::Error(
         GPUKIT_ERROR_COMPILE,
         support::format("nvJitLink {} cannot {} (nvJitLinkResult {}){}{}", api_.version, action,

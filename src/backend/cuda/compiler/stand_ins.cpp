@@ -94,6 +94,7 @@ std::vector<std::string> stand_ins_missed_in(std::string_view log) {
 
 void unmark_host_functions(std::string_view path, std::string& text) {
   if (path.find("/thrust/") == std::string_view::npos) return;
+  if (path.ends_with("/complex/stream.h")) text.clear();  // << and >>, which it leaves unmarked
   compile::Lexer lexer{text};
   for (compile::Token token, previous; (token = lexer.next()); previous = token) {
     if ((token != "_CCCL_HOST" && token != "__host__") || previous == "define" ||

@@ -17,8 +17,12 @@
 #include <cub/warp/warp_store.cuh>
 #include <cuda/atomic>
 #include <cuda/barrier>
-#include <cuda/pipeline>
 #include <cuda/std/array>
+
+#if !defined(_LIBCUDACXX_CUDA_API_VERSION) || _LIBCUDACXX_CUDA_API_VERSION >= 2008000
+#define HAS_PIPELINE  // the CPU device refuses that of CUDA 12.8 and older
+#include <cuda/pipeline>
+#endif
 
 #include "expect.cuh"
 
@@ -184,6 +188,7 @@ __global__ void asynchronous_copies(int* report) {
   EXPECT(tile[79 - t] == 179 - t);
   block.sync();
 
+#ifdef HAS_PIPELINE
   __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
   auto pipeline = cuda::make_pipeline(block, &state);
   for (int round = 0; round < 3; ++round) {
@@ -194,6 +199,7 @@ __global__ void asynchronous_copies(int* report) {
     EXPECT(tile[round % 2 * 80 + 79 - t] == round + 79 - t);
     pipeline.consumer_release();
   }
+#endif
 }
 
 // The first warp takes a (m by k) times b (k by n), plus 1 and then doubled.

@@ -10,6 +10,7 @@
 // clang-format off
 #include "../gpukit_cpu/host_waits.h"
 #include "../gpukit_cpu/as_host.h"
+#include "../gpukit_cpu/no_runtime_api.h"
 #include <cuda/functional>
 #include <cuda/std/functional>
 #include <cuda/std/limits>

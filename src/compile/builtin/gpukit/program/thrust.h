@@ -12,6 +12,11 @@ THRUST_NAMESPACE_BEGIN
 template <class T>
 class device_ptr {
  public:
+  using value_type = T;
+  using reference = T&;
+  using difference_type = ptrdiff_t;
+  using raw_pointer = T*;
+
   device_ptr() = default;
   __device__ explicit device_ptr(T* address) : address_(address) {}
   template <class U>

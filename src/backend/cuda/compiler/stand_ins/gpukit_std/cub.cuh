@@ -1,6 +1,10 @@
 // Stands in for <cub/cub.cuh>, whose device-wide algorithms are host code that NVRTC refuses.
 #pragma once
 
+// That of CUDA 12.9 uses names that it has deprecated itself.
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1444
+
 // First: in CUDA 12.4 it includes Thrust's host code once a sort has defined THRUST_VERSION.
 #include <cub/block/block_load.cuh>
 
@@ -26,3 +30,5 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
+
+#pragma nv_diagnostic pop
