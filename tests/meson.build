@@ -9,6 +9,8 @@
 # takes. With 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
 # 'on_driver' runs those files of a device suite once more, on the CUDA backend over the test driver.
 # 'checked': true runs a device suite once more, on the CPU device with GPUKIT_CHECK=1.
+# 'wheels': true has `dev test --toolkits` run it, or its CPU run, on each of NVIDIA's toolkits,
+# but for the cases that are tagged [slow].
 # 'slow': true starts it first, so that the others run beside it.
 # A suite's files compile as one, which is much faster, so their local names must not clash.
 suites = {}
@@ -35,6 +37,7 @@ subdir('image')
 subdir('install')
 subdir('interop')
 subdir('tooling')
+subdir('toolkits')
 subdir('profiling')
 subdir('python')
 subdir('safety')
@@ -81,6 +84,9 @@ foreach name, suite : suites
     endif
     if not suite.get('sanitize', kind == 'device') or backend not in ['', 'cpu', 'driver']
       labels += 'unsanitized'
+    endif
+    if suite.get('wheels', false) and backend in ['', 'cpu']
+      labels += 'wheels'
     endif
     # These fill the card, and count its free memory. They go last, so as to hold no other up.
     alone = backend == 'cuda'
