@@ -10,6 +10,8 @@ project(
     'cpp_std=c++20',
     'warning_level=3',
     'buildtype=release',
+    'unity=on',
+    'unity_size=64',
     'pkgconfig.relocatable=true',
   ],
 )

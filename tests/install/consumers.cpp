@@ -1,5 +1,5 @@
 // The ways in which a stranger's project gets gpukit. All build outside the checkout.
-#include "test.hpp"
+#include "manual.hpp"
 
 namespace {
 
@@ -32,6 +32,13 @@ void require_program(const char* name) {
     SKIP(std::string{"there is no "} + name);
 }
 
+// An archive may be unpacked within another project's checkout, which git would take for its own.
+void require_commit(const std::string& commit) {
+  const auto found =
+      test::run({"env", "git", "--git-dir", root + "/.git", "cat-file", "-e", commit});
+  if (found.exit_code != 0) SKIP("the sources are not a git checkout that has " + commit);
+}
+
 }  // namespace
 
 TEST_CASE("the first programs build by pkg-config from a moved prefix") {
@@ -56,15 +63,24 @@ TEST_CASE("the installed command runs, and the library needs only the C and C++ 
 
 TEST_CASE("CMake finds the moved prefix") {
   require_program("cmake");
+  CHECK(shell(installed(), R"(
+    cmake -S "$ROOT/examples/cmake" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
+    cmake --build cmake >&2
+    cmake/first)")
+            .ends_with(": 5\n"));
+}
+
+TEST_CASE("CMake gives a project in C a later release than it asks for") {
+  require_program("cmake");
   installed().write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.16)
     project(first C)
     find_package(gpukit 0.1 REQUIRED)
     add_executable(first first.c)
     target_link_libraries(first gpukit::gpukit))");
   CHECK(shell(installed(), R"(
-    cmake -S . -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
-    cmake --build cmake >&2
-    cmake/first)") == "8\n");
+    cmake -S . -B in_c -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
+    cmake --build in_c >&2
+    in_c/first)") == "8\n");
 }
 
 TEST_CASE("CMake and Meson embed a kernel, and build it again when its header changes") {
@@ -116,18 +132,51 @@ TEST_CASE("CMake gives a C++14 project the standard that it needs, and links sev
         "call<long long, 4> for sm_80, compute_80");
 }
 
-TEST_CASE("the manual shows the recipes that are tested") {
-  const std::string page = test::read_file(root + "/docs/shipping.md");
-  for (const char* name : {"CMakeLists.txt", "meson.build"}) {
-    const std::string recipe = test::read_file(root + "/examples/embed/" + name);
-    CHECK_THAT(page, test::Contains(recipe.substr(recipe.find("\n\n") + 2)));
+TEST_CASE("the examples of release 0.1.0, built against its headers, run on this library") {
+  const std::string release = "0bd3307";
+  require_commit(release);
+  const test::TempFolder folder;
+  const std::string output = shell(folder, "git -C \"$ROOT\" archive " + release + R"sh( | tar -x
+    library=$(dirname "$(find ')sh" + installed() / "prefix" +
+                                               R"sh(' -name libgpukit.so.0)")
+    export LD_LIBRARY_PATH=$library
+    echo '#include <gpukit/gpukit.hpp>' >all.hpp
+    c++ -std=c++17 -Iinclude all.hpp
+    for source in examples/*.c examples/*.cpp; do
+      compiler=(c++ -std=c++17 -include all.hpp)
+      [[ $source != *.c ]] || compiler=(cc -std=c99)
+      "${compiler[@]}" -Iinclude "$source" -o program -L"$library" -lgpukit
+      readelf --version-info program | grep -o 'GPUKIT_[0-9.]*' | sort -u | xargs echo "$source needs"
+      ./program || [[ $? == 77 && $source == */counters.cpp ]]
+    done)sh");
+  CHECK_THAT(output, test::Contains("first.c needs GPUKIT_0.1\n8\n", ": 5\n", "pipeline.cpp needs",
+                                    "\n0 of 16777216 values are wrong", "product<double, 16>: 0 of",
+                                    "600 tokens from one graph: as on the host"));
+  CHECK_THAT(output, !test::Contains("GPUKIT_0.2"));
+}
+
+TEST_CASE("the manual's commands run") {
+  const test::TempFolder folder;
+  folder.write("scale.cu",
+               "template <class T, int M> __global__ void scale(T* x) { *x *= M * N; }");
+  folder.write("main.cu", "__device__ int one();\n__global__ void k(int* x) { *x = one(); }");
+  folder.write("helper.cu", "__device__ int one() { return 1; }");
+  shell(folder, R"(cp "$ROOT"/examples/first.c* "$ROOT"/examples/embed/*.cu* .
+    ln -s "$ROOT/include" "$ROOT/scripts" .)");
+  const std::string setting = "set -o pipefail; prefix='" + installed() / "prefix" + R"sh('
+    export PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name gpukit.pc)") PATH=$prefix/bin:$PATH
+    export LD_LIBRARY_PATH=$(pkg-config --variable=libdir gpukit)
+  )sh";
+  // The README comes first, and builds the program that the others run.
+  for (const auto& page : test::manual_pages()) {
+    for (const test::Block& block : test::blocks_of(page)) {
+      if (block.language == "sh" && block.note.empty()) shell(folder, setting + block.text);
+    }
   }
 }
 
 TEST_CASE("it builds as a Meson subproject from a git URL, and its archive has the same files") {
-  if (test::run({"env", "git", "-C", root, "rev-parse", "HEAD"}).exit_code != 0) {
-    SKIP("the sources are not a git checkout");
-  }
+  require_commit("HEAD");
   const test::TempFolder folder;
   folder.write("meson.build", R"(project('first', 'c')
     executable('first', 'first.c', dependencies: dependency('gpukit')))");

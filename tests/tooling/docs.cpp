@@ -1,79 +1,106 @@
 // The manual's code builds and runs, and its links lead somewhere.
-#include <filesystem>
+#include <regex>
+#include <set>
 
-#include "test.hpp"
+#include "manual.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
+using test::checkout;
 
-fs::path checkout() {
-  return test::variable("GPUKIT_TEST_ROOT", ".");
-}
-
-std::vector<fs::path> pages() {
-  std::vector<fs::path> all{checkout() / "README.md"};
-  for (const auto& entry : fs::directory_iterator{checkout() / "docs"}) {
-    if (entry.path().extension() == ".md") all.push_back(entry);
-  }
-  return all;
-}
-
-struct Found {
-  std::string line_before;
-  std::string text;
-};
-
-std::vector<Found> between(const std::string& page, const std::string& open, const char* close) {
-  std::vector<Found> found;
-  for (std::size_t at = 0; (at = page.find(open, at)) != std::string::npos; at += open.size()) {
-    const std::size_t start = at + open.size();
-    const std::size_t line = page.rfind('\n', at - 1) + 1;
-    found.push_back(
-        {page.substr(line, at - line), page.substr(start, page.find(close, start) - start)});
-  }
-  return found;
-}
-
-void check_runs(const std::string& code, bool is_c) {
+std::string output_of_program(const test::Block& block) {
+  const bool is_c = block.language == "c";
   const test::TempFolder folder;
   const std::string library = test::variable("GPUKIT_TEST_LIBRARY_FOLDER");
   const auto built = test::run({is_c ? "cc" : "c++", is_c ? "-std=c99" : "-std=c++17", "-Wall",
                                 "-Werror", "-I", checkout() / "include", "-o", folder / "program",
-                                folder.write(is_c ? "main.c" : "main.cpp", code), "-L", library,
-                                "-lgpukit", "-Wl,-rpath," + library});
+                                folder.write(is_c ? "main.c" : "main.cpp", block.text), "-L",
+                                library, "-lgpukit", "-Wl,-rpath," + library});
   REQUIRE(built.out + built.err == "");
   const auto ran = test::run({"env", "-C", folder.path(), "./program"}, {{"GPUKIT_DEVICE", "cpu"}});
   INFO(ran.out << ran.err);
   CHECK(ran.exit_code == 0);
+  return ran.out;
 }
 
-void check_block(const Found& block, bool is_c) {
-  INFO(block.text);
-  const auto excerpt_of = between(block.line_before, "<!-- from ", " -->");
-  if (excerpt_of.empty()) return check_runs(block.text, is_c);
-  CHECK_THAT(test::read_file(checkout() / excerpt_of.front().text), test::Contains(block.text));
+std::string on_one_line(std::string text) {
+  std::ranges::replace(text, '\n', ' ');
+  return text;
+}
+
+// Without the blocks of code.
+std::vector<std::string> prose_of(const fs::path& page) {
+  std::vector<std::string> prose;
+  std::istringstream lines{test::read_file(page)};
+  bool in_block = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("```")) {
+      in_block = !in_block;
+    } else if (!in_block) {
+      prose.push_back(line);
+    }
+  }
+  return prose;
+}
+
+std::set<std::string> anchors_of(const fs::path& page) {
+  static const std::regex marks{"^#+ |[^A-Za-z0-9_ -]"};
+  std::set<std::string> anchors;
+  for (const std::string& line : prose_of(page)) {
+    if (!line.starts_with('#')) continue;
+    std::string anchor = std::regex_replace(line, marks, "");
+    for (char& c : anchor) c = c == ' ' ? '-' : static_cast<char>(std::tolower(c));
+    anchors.insert(anchor);
+  }
+  return anchors;
 }
 
 }  // namespace
 
-TEST_CASE("each C and C++ block of the manual is a program that runs, or part of an example") {
-  for (const fs::path& page : pages()) {
-    INFO(page);
-    const std::string text = test::read_file(page);
-    for (const Found& block : between(text, "\n```cpp\n", "```")) check_block(block, false);
-    for (const Found& block : between(text, "\n```c\n", "```")) check_block(block, true);
+// The install suite runs the shell's blocks, pytest those in Python, and Cargo those in Rust. A
+// block that says what it needs, such as a launcher of ranks, is not run.
+TEST_CASE("each block of the manual is a program that runs, its output, or part of a file") {
+  for (const fs::path& page : test::manual_pages()) {
+    std::string printed;
+    for (const test::Block& block : test::blocks_of(page)) {
+      INFO(page << ":\n" << block.text);
+      if (block.note.starts_with("from ")) {
+        CHECK_THAT(test::read_file(checkout() / block.note.substr(5)), test::Contains(block.text));
+      } else if (block.note.starts_with("run by ")) {
+        CHECK(fs::exists(checkout() / block.note.substr(7)));
+      } else if (block.note == "printed by the program above") {
+        CHECK(on_one_line(printed) == on_one_line(block.text));
+      } else if (block.language == "c" || block.language == "cpp") {
+        printed = output_of_program(block);
+      } else {
+        const bool is_doctest = block.language == "rust" && page.filename() == "rust.md";
+        CHECK(
+            (is_doctest || std::set<std::string>{"sh", "python", "text"}.contains(block.language)));
+      }
+    }
   }
 }
 
-TEST_CASE("each link of the manual leads to a file") {
-  for (const fs::path& page : pages()) {
-    for (const Found& link : between(test::read_file(page), "](", ")")) {
-      // A lambda in a code block looks like a link too.
-      if (link.line_before.ends_with('[') || link.line_before.ends_with("[&")) continue;
-      INFO(page << ": " << link.text);
-      const std::string file = link.text.substr(0, link.text.find('#'));
-      CHECK((file.starts_with("https:") || fs::exists(page.parent_path() / file)));
+TEST_CASE("each link of the manual leads to a file, and to its heading") {
+  static const std::regex link{R"(\]\(([^)#]*)#?([^)]*)\))"};
+  for (const fs::path& page : test::manual_pages()) {
+    for (const std::string& line : prose_of(page)) {
+      for (std::sregex_iterator at{line.begin(), line.end(), link}; at != decltype(at){}; ++at) {
+        if (at->str(1).starts_with("https:")) continue;
+        INFO(page << ": " << at->str());
+        const fs::path file = at->length(1) == 0 ? page : page.parent_path() / at->str(1);
+        CHECK(fs::exists(file));
+        if (at->length(2) != 0 && fs::exists(file)) CHECK(anchors_of(file).contains(at->str(2)));
+      }
     }
+  }
+}
+
+TEST_CASE("the README lists every page of the manual") {
+  const std::string readme = test::read_file(checkout() / "README.md");
+  for (const fs::path& page : test::manual_pages()) {
+    const std::string name = page.lexically_relative(checkout());
+    if (name != "README.md") CHECK_THAT(readme, test::Contains('(' + name + ')'));
   }
 }

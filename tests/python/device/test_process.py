@@ -54,9 +54,12 @@ def test_the_examples(run_python, name, output):
     assert output in run_python(None, ROOT / f"examples/python/{name}.py")
 
 
-def test_the_manuals_snippets_run_in_order(run_python):
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert run_python("".join(snippets)).startswith("5.0\n")
+def test_each_pages_snippets_run_in_order(run_python):
+    printed = {}
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        if snippets := re.findall(r"\n\n```python\n(.*?)```", page.read_text(), re.DOTALL):
+            printed[page.name] = run_python("".join(snippets))
+    assert printed["README.md"] == "5.0\n" and printed["python.md"].startswith("5.0\n")
 
 
 def test_the_types_catch_a_context_that_is_passed_for_a_stream(tmp_path, monkeypatch):
