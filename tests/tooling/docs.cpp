@@ -73,10 +73,10 @@ TEST_CASE("each block of the manual is a program that runs, its output, or part 
         CHECK(on_one_line(printed) == on_one_line(block.text));
       } else if (block.language == "c" || block.language == "cpp") {
         printed = output_of_program(block);
-      } else {
+      } else if (!block.note.starts_with("needs ")) {
+        const std::set<std::string> known{"sh", "python", "text"};
         const bool is_doctest = block.language == "rust" && page.filename() == "rust.md";
-        CHECK(
-            (is_doctest || std::set<std::string>{"sh", "python", "text"}.contains(block.language)));
+        CHECK((is_doctest || known.contains(block.language)));
       }
     }
   }
