@@ -51,6 +51,20 @@ TEST_CASE("on CPU devices, calls that do not match fail with no debug mode") {
   }
 }
 
+TEST_CASE("debug mode does not take a peer's data for its list of calls") {
+  std::vector<Context> contexts;
+  for (const std::uint32_t debug : {GPUKIT_CONTEXT_DEBUG + 0, 0})
+    contexts.emplace_back(Device::find("cpu"), GPUKIT_CONTEXT_PRIVATE | debug);
+  const test::LocalRanks ranks{std::move(contexts)};
+  const Buffer<std::byte> page{ranks.contexts[1], 2 * 4096};
+  page.fill(std::byte{0xff});
+  ranks.worlds[1].group([&] {
+    ranks.worlds[1].send(ranks.streams[1], page.view(0, 4096), 0);
+    ranks.worlds[1].receive(ranks.streams[1], page.view(4096, 4096), 0);
+  });
+  CHECK_FAILS(ranks.all_reduce(0), GPUKIT_ERROR_INVALID_ARGUMENT, "debug mode, but rank 1 is not");
+}
+
 TEST_CASE("a ring of sends with no group is a deadlock, which is named at once") {
   const auto ranks = cpu_ranks(3);
   for (int rank = 0; rank < 3; ++rank)
@@ -153,6 +167,19 @@ TEST_CASE("a batch that stays open behind a finished collective does not time it
   });
   ranks.worlds[0].check();
   CHECK(ranks.values[0].read() == std::vector<int>(8, 5));
+}
+
+TEST_CASE("the time for which a process is stopped does not count") {
+  test::in_child({}, [] {
+    const auto ranks = cpu_ranks(2);
+    ranks.worlds[0].set_timeout(1s);
+    ranks.all_reduce(0);
+    std::this_thread::sleep_for(100ms);
+    test::run({"sh", "-c", "kill -STOP $PPID; sleep 1.2; kill -CONT $PPID"});
+    std::this_thread::sleep_for(100ms);
+    ranks.all_reduce(1);
+    CHECK(ranks.values[0].read() == std::vector<int>(8, 3));
+  });
 }
 
 TEST_CASE("an abort with nothing queued leaves the context's waits alone, and tells the peers") {

@@ -173,6 +173,20 @@ TEST_CASE("a collective does not slip in ahead of a release that has begun") {
   });
 }
 
+TEST_CASE("communicators that a busy context has dropped do not pile up") {
+  with_test_nccl({}, [] {
+    const auto ranks = gpu_ranks(1);
+    const Stream never_quiet{ranks.contexts[0]};
+    std::atomic<bool> done = false;
+    const std::jthread filling{[&] {
+      while (!done) never_quiet.fill(ranks.values[0], 0);
+    }};
+    for (int i = 0; i < 10; ++i) ranks.worlds[0].split(0).reset();
+    CHECK(count_ended("destroyed") >= 8);
+    done = true;
+  });
+}
+
 TEST_CASE("at exit, a communicator is destroyed if its work has ended, and else aborted") {
   const auto finished = with_test_nccl({}, [] { gpu_ranks(2).all_reduce_on_all(); });
   CHECK(count_ended("destroyed", finished->path()) == 2);

@@ -290,6 +290,8 @@ RANK_CASE("work", "collectives are captured, replayed, copied into graphs and ca
   const Buffer<std::uint32_t> condition{own.context, {1U}};
   EXPECT_FAILS(stream.capture([&] { stream.run_if(condition, [&] { step(sum); }); }),
                GPUKIT_ERROR_UNSUPPORTED, "if or while");
+  EXPECT_FAILS(stream.capture([&] { stream.run_if(condition, [&] { stream.launch(graph); }); }),
+               GPUKIT_ERROR_UNSUPPORTED, "collectives cannot be part of an if or while");
 }
 
 RANK_CASE("work", "a collective in a batch comes between the work before it and after it") {

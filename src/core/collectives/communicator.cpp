@@ -49,6 +49,7 @@ std::shared_ptr<Communicator> Communicator::create(Context& context,
     support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                   "the id is all zeros; make it on one rank, and pass its bytes to the others");
   }
+  context.reclaimer().make_room();
   auto native =
       context.faults().guard([&] { return collectives.create(context.native(), id, rank, size); });
   auto joined = std::make_shared<Communicator>(context, std::move(native), false, options);
@@ -73,6 +74,7 @@ std::shared_ptr<Communicator> Communicator::split(std::int32_t color, std::int32
                   session().label());
   }
   context().faults().check();
+  context().reclaimer().make_room();
   const auto part = std::make_shared<std::shared_ptr<backend::Communicator>>();
   session().meet("split", [member = member_, part, color, key] {
     *part = member->session().native().split(color, key);

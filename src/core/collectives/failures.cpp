@@ -1,6 +1,6 @@
 #include "core/collectives/failures.hpp"
 
-#include "core/graph/captures.hpp"
+#include "core/objects/context.hpp"
 #include "support/error.hpp"
 
 namespace gpukit::core {
@@ -26,32 +26,24 @@ std::exception_ptr FailureBoard::tell() {
       first.native_code});
 }
 
-const std::shared_ptr<FailureBoard>& CollectivesObserver::board_of(const Context& context) {
+const std::shared_ptr<FailureBoard>& FailureReporter::board_of(const Context& context) {
   for (const auto& observer : context.observers()) {
-    if (const auto* own = dynamic_cast<CollectivesObserver*>(observer.get())) return own->board_;
+    if (const auto* own = dynamic_cast<FailureReporter*>(observer.get())) return own->board_;
   }
   backend::unsupported("collectives");
 }
 
-void CollectivesObserver::around_blocking(const Work& work, const Next& next) {
+void FailureReporter::around_blocking(const Work& work, const Next& next) {
   // It has waited for the uses of its buffers already.
   if (work.route != nullptr && std::string_view{work.route} != "host to device") waited();
   next();
 }
 
-void CollectivesObserver::captured(Stream& stream, const Work& work, std::uint64_t /*capture_id*/) {
-  if (work.kind == Work::Kind::collective && Captures::of(stream.context()).is_in_body(stream)) {
-    support::fail(GPUKIT_ERROR_UNSUPPORTED,
-                  "{} cannot be part of an if or while; capture it before or after that",
-                  work.name);
-  }
-}
-
-void CollectivesObserver::waited() {
+void FailureReporter::waited() {
   if (const auto failure = board_->tell()) std::rethrow_exception(failure);
 }
 
-void CollectivesObserver::before_callback(Notification& notification) {
+void FailureReporter::before_callback(Notification& notification) {
   if (!board_->in_use) return;
   notification = [board = board_,
                   inner = std::move(notification)](const std::exception_ptr& failure) {

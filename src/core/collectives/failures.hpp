@@ -36,13 +36,11 @@ class FailureBoard : support::Immovable {
   std::vector<std::shared_ptr<FailureNotice>> notices_;
 };
 
-// It also keeps collectives out of the bodies of graphs, where NCCL's nodes are not allowed.
-class CollectivesObserver final : public Observer {
+class FailureReporter final : public Observer {
  public:
   static const std::shared_ptr<FailureBoard>& board_of(const Context& context);
 
   void around_blocking(const Work& work, const Next& next) override;
-  void captured(Stream& stream, const Work& work, std::uint64_t capture_id) override;
   void waited() override;
   void before_callback(Notification& notification) override;
 

@@ -15,6 +15,9 @@ using backend::Collective;
 
 constexpr unsigned weight_of_replay = 8;
 
+// For the backlog's budget: the order of what NCCL's buffers take.
+constexpr std::uint64_t communicator_bytes = 128 << 20;
+
 struct QueuedShare {
   Membership* member;
   backend::Queue* queue;
@@ -76,6 +79,7 @@ Membership::~Membership() {
       support::attempt("destroy a communicator", [&] { session->close(); });
     });
     garbage->blocks = !session_->native().in_process;
+    garbage->bytes = communicator_bytes;
     garbage->awaited = true;  // by its peers
     context().reclaimer().defer(std::move(garbage), take_last_uses(context().timelines()));
   });

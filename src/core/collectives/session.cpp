@@ -43,7 +43,7 @@ Session::Session(Context& context, std::shared_ptr<backend::Communicator> native
           native_->rank, native_->size)),
       debug_(context.debug()),
       order_(native_->in_process ? context.native().create_event(GPUKIT_EVENT_NO_TIMING) : nullptr),
-      board_(CollectivesObserver::board_of(context)) {
+      board_(FailureReporter::board_of(context)) {
   board_->in_use = true;
 }
 

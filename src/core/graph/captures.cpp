@@ -201,19 +201,23 @@ void Captures::end_body(Stream& stream) {
   });
 }
 
-bool Captures::is_in_body(Stream& stream) {
+void Captures::refuse_collectives_in_body(Stream& stream) {
   const std::uint64_t id = capture_id_on(stream);
   const std::scoped_lock changing{changing_};
-  for (const auto& [origin, capture] : in_progress_) {
-    if (std::ranges::count(capture.bodies, &stream, &Body::stream) != 0) return true;
-  }
+  const bool began_one = std::ranges::any_of(in_progress_, [&](const auto& capture) {
+    return std::ranges::count(capture.second.bodies, &stream, &Body::stream) != 0;
+  });
   const std::scoped_lock lock{mutex_};
-  return capture_of_body_.contains(id) && !by_id_.contains(id);  // it has joined one
+  if (began_one || (capture_of_body_.contains(id) && !by_id_.contains(id))) {
+    fail(GPUKIT_ERROR_UNSUPPORTED,
+         "collectives cannot be part of an if or while; capture them before or after it");
+  }
 }
 
 void Captures::launch(Stream& stream, Graph& graph) {
   stream.context().require_same(graph.context(), "the graph", "the stream");
   if (capture_id_on(stream) == 0) return graph.replay(stream);
+  if (graph.has_watchers()) of(stream.context()).refuse_collectives_in_body(stream);
   const auto [recording, temporaries] = of(stream.context()).find(capture_id_on(stream));
   graph.copy_into_capture(stream, recording.get(), temporaries.get());
 }
@@ -247,6 +251,7 @@ void Captures::forget(std::uint64_t id) {
 }
 
 void Captures::captured(Stream& stream, const Work& work, std::uint64_t capture_id) {
+  if (work.kind == Work::Kind::collective) refuse_collectives_in_body(stream);
   Timeline& timeline = stream.timeline();
   for (Resource* resource : work.resources) resource->note_capture(timeline, capture_id);
   const auto [recording, temporaries] = find(capture_id);

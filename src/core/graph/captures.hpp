@@ -29,7 +29,6 @@ class Captures final : public Observer {
 
   void begin_body(Stream& stream, Buffer& condition, std::uint64_t offset, bool loops);
   void end_body(Stream& stream);
-  [[nodiscard]] bool is_in_body(Stream& stream);
 
   // Replays it, or captures a copy.
   static void launch(Stream& stream, Graph& graph);
@@ -78,6 +77,8 @@ class Captures final : public Observer {
 
   [[nodiscard]] Found find(std::uint64_t id) const;
   void forget(std::uint64_t id);
+  // NCCL's nodes are not allowed there.
+  void refuse_collectives_in_body(Stream& stream);
   std::unique_ptr<backend::Graph> finish(Stream& stream, bool again, InProgress& capture);
 
   // These need `changing_`.

@@ -59,6 +59,11 @@ void Graph::copy_into_capture(Stream& stream, Recording* into, Temporaries* reus
   recording_->copy_into_capture(stream, options_.name, into, reused);
 }
 
+bool Graph::has_watchers() {
+  const std::scoped_lock lock{mutex_};
+  return recording_->has_watchers();
+}
+
 const std::string& Graph::dot() {
   const std::scoped_lock lock{mutex_};
   if (dot_.empty()) dot_ = to_dot(options_.name, recording_->describe());

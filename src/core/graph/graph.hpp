@@ -30,6 +30,7 @@ class Graph : public InContext, support::Immovable {
   void replay(Stream& stream);
   // As Recording's.
   void copy_into_capture(Stream& stream, Recording* into, Temporaries* reused);
+  [[nodiscard]] bool has_watchers();
   const std::string& dot();
   backend::Graph& native_handle();
 

@@ -134,6 +134,11 @@ void Recording::note_use(Timeline& timeline, Epoch epoch) {
   context().faults().suspect(&timeline, epoch, kernels_);
 }
 
+bool Recording::has_watchers() {
+  const std::scoped_lock lock{mutex_};
+  return !watchers_.empty();
+}
+
 std::vector<backend::Graph::NodeInfo> Recording::describe() {
   const std::scoped_lock lock{mutex_};
   return context().call([this] { return native_->describe(); });

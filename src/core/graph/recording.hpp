@@ -56,6 +56,7 @@ class Recording final : public InContext, public Holder {
   void copy_into_capture(Stream& stream, std::string_view name, Recording* into,
                          Temporaries* reused);
 
+  [[nodiscard]] bool has_watchers();
   [[nodiscard]] std::vector<backend::Graph::NodeInfo> describe();
   // Other libraries can replay it from then on.
   backend::Graph& native_handle();

@@ -15,6 +15,7 @@ using PeerClock = PeerWork::Clock;
 constexpr PeerClock::duration least_patience = std::chrono::milliseconds{100};
 constexpr PeerClock::duration most_patience = std::chrono::seconds{10};
 constexpr std::chrono::microseconds peer_nap{200};
+constexpr std::chrono::seconds longest_gap{1};  // between two looks for a stall
 
 struct AllPeerWork {
   std::mutex mutex;
@@ -113,13 +114,16 @@ bool PeerWork::is_queued() {
 PeerWork::Stall PeerWork::find_stall() {
   const auto now = Clock::now();
   const std::scoped_lock lock{mutex_};
+  // After a stop of the process, as in a debugger, the work may have ended unseen.
+  const bool was_stopped = now - std::exchange(last_look_, now) > longest_gap;
   const std::uint64_t ended = ended_;
   const std::uint64_t call = ended != begun_ ? ended : UINT64_MAX;
-  if (std::exchange(stalled_call_, call) != call || call == UINT64_MAX) call_since_ = now;
+  if (std::exchange(stalled_call_, call) != call || call == UINT64_MAX || was_stopped)
+    call_since_ = now;
   if (now - call_since_ > timeout()) return Stall::call;
   for (Use& use : uses_) {
     const Epoch passed = use.stamp.timeline->last_passed();
-    if (std::exchange(use.passed, passed) != passed) use.since = now;
+    if (std::exchange(use.passed, passed) != passed || was_stopped) use.since = now;
     if (passed < use.stamp.epoch && now - use.since > timeout()) return Stall::stream;
   }
   return Stall::none;

@@ -44,7 +44,7 @@ class PeerWork : support::Immovable {
   // These three go by what is known, and call no driver.
   [[nodiscard]] bool in_call() const { return ended_.load() != begun_.load(); }
   [[nodiscard]] bool is_queued();
-  // What has made no progress for the timeout. Only time between calls counts.
+  // What has made no progress for the timeout. Call it often.
   Stall find_stall();
 
   // Finds out how far the work has come. It can block in a driver whose queue is full.
@@ -74,6 +74,7 @@ class PeerWork : support::Immovable {
   std::vector<Use> uses_;
   std::uint64_t stalled_call_ = UINT64_MAX;  // by the calls that ended before it
   Clock::time_point call_since_;
+  Clock::time_point last_look_;
 };
 
 // How long to wait for work that waits for other ranks.

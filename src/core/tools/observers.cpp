@@ -11,7 +11,7 @@ namespace gpukit::core {
 
 Observers make_observers(Context& context) {
   Observers observers;
-  observers.push_back(std::make_unique<CollectivesObserver>());  // it may refuse a capture
+  observers.push_back(std::make_unique<FailureReporter>());
   observers.push_back(std::make_unique<Captures>());
   observers.push_back(
       std::make_unique<Guards>(context));  // before the trace, which omits its waits
