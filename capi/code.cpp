@@ -101,7 +101,7 @@ SharedImage compile_source(const std::string& target, gpukit_format format, Sour
   const auto chosen = read_struct(options);
   check_flags(chosen.flags, link_flags | GPUKIT_COMPILE_RELOCATABLE | GPUKIT_COMPILE_CHECK,
               "the compile's flags");
-  if (format > GPUKIT_FORMAT_ARCHIVE) {
+  if (format > GPUKIT_FORMAT_HIP) {
     support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is not a gpukit_format", format);
   }
   compile::Job job;

@@ -18,21 +18,27 @@ dlpack::Device tensor_device(const core::Device& device, gpukit_memory_kind memo
   const auto index = static_cast<std::int32_t>(device.index());
   if (device.backend() == GPUKIT_BACKEND_CPU) return {dlpack::DeviceType::cpu, 0};
   if (device.backend() == GPUKIT_BACKEND_OPENCL) return {dlpack::DeviceType::opencl, index};
-  if (memory == GPUKIT_MEMORY_MANAGED) return {dlpack::DeviceType::cuda_managed, 0};
   const bool on_host = memory == GPUKIT_MEMORY_PINNED || memory == GPUKIT_MEMORY_REGISTERED;
+  // DLPack has no type for ROCm's managed memory.
+  if (device.backend() == GPUKIT_BACKEND_HIP) {
+    return on_host ? dlpack::Device{dlpack::DeviceType::rocm_host, 0}
+                   : dlpack::Device{dlpack::DeviceType::rocm, index};
+  }
+  if (memory == GPUKIT_MEMORY_MANAGED) return {dlpack::DeviceType::cuda_managed, 0};
   return on_host ? dlpack::Device{dlpack::DeviceType::cuda_host, 0}
                  : dlpack::Device{dlpack::DeviceType::cuda, index};
 }
 
 // What the tensor's memory is, if the device can use it.
 gpukit_memory_kind kind_of_tensor(const core::Device& device, dlpack::Device given) {
-  const bool is_cuda = device.backend() == GPUKIT_BACKEND_CUDA;
+  const bool is_gpu =
+      device.backend() == GPUKIT_BACKEND_CUDA || device.backend() == GPUKIT_BACKEND_HIP;
   // PyTorch labels pinned memory as the CPU's. The driver knows whether it is.
-  if (is_cuda && given.type == dlpack::DeviceType::cpu) return GPUKIT_MEMORY_PINNED;
+  if (is_gpu && given.type == dlpack::DeviceType::cpu) return GPUKIT_MEMORY_PINNED;
   for (const gpukit_memory_kind memory :
        {GPUKIT_MEMORY_DEVICE, GPUKIT_MEMORY_PINNED, GPUKIT_MEMORY_MANAGED}) {
     const dlpack::Device usable = tensor_device(device, memory);
-    const bool any_id = memory != GPUKIT_MEMORY_DEVICE && is_cuda;
+    const bool any_id = is_gpu && usable.type != tensor_device(device, GPUKIT_MEMORY_DEVICE).type;
     if (given.type == usable.type && (given.id == usable.id || any_id)) return memory;
   }
   fail(GPUKIT_ERROR_INVALID_ARGUMENT,

@@ -10,6 +10,8 @@ enum class DeviceType : std::int32_t {
   cuda = 2,
   cuda_host = 3,
   opencl = 4,
+  rocm = 10,
+  rocm_host = 11,
   cuda_managed = 13,
 };
 

@@ -17,7 +17,8 @@ enum gpukit_backend_value {
   GPUKIT_BACKEND_ALL = 0, /**< Every backend, in the order below. */
   GPUKIT_BACKEND_CUDA = 1,
   GPUKIT_BACKEND_CPU = 2, /**< Runs CUDA C++ source on the host. */
-  GPUKIT_BACKEND_OPENCL = 3
+  GPUKIT_BACKEND_OPENCL = 3,
+  GPUKIT_BACKEND_HIP = 4 /**< AMD's GPUs, through ROCm. @since 0.2 */
 };
 
 /** Something that not every device can do: a `GPUKIT_FEATURE_` value. */
@@ -97,10 +98,10 @@ GPUKIT_API gpukit_status gpukit_device_get(gpukit_backend backend, uint32_t inde
                                            gpukit_device* device);
 
 /**
- * Finds a device by "cuda", "cuda:1", "cpu", "opencl:0", a UUID (or a unique start of one, after
- * "GPU-") or a PCI address. NULL means the first CUDA GPU. "auto" means the same, but falls back
- * to the CPU device. `GPUKIT_DEVICE` overrides NULL and "auto". Blocks as gpukit_device_count()
- * does.
+ * Finds a device by "cuda", "cuda:1", "hip", "cpu", "opencl:0", a UUID (or a unique start of one,
+ * after "GPU-") or a PCI address. NULL means the first CUDA GPU, or else the first HIP GPU. "auto"
+ * means the same, but falls back to the CPU device. `GPUKIT_DEVICE` overrides NULL and "auto".
+ * Blocks as gpukit_device_count() does.
  * @return GPUKIT_OK; GPUKIT_ERROR_UNAVAILABLE if the backend has no usable driver;
  *   GPUKIT_ERROR_NOT_FOUND; GPUKIT_ERROR_INVALID_ARGUMENT if `query` is malformed or ambiguous.
  */
@@ -129,16 +130,16 @@ GPUKIT_API gpukit_status gpukit_device_supports(gpukit_device device, gpukit_fea
                                                 gpukit_bool* supported);
 
 /**
- * Gets the best way to reach the same card: its CUDA device if `device` is an OpenCL view of one,
- * else `device` itself. Blocks as gpukit_device_count() does.
+ * Gets the best way to reach the same card: its CUDA or HIP device if `device` is an OpenCL view of
+ * one, else `device` itself. Blocks as gpukit_device_count() does.
  * @return GPUKIT_OK.
  */
 GPUKIT_API gpukit_status gpukit_device_get_preferred(gpukit_device device,
                                                      gpukit_device* preferred);
 
 /**
- * Reads any numeric attribute of the driver: a `CUdevice_attribute` or a `cl_device_info`. Does
- * not block.
+ * Reads any numeric attribute of the driver: a `CUdevice_attribute`, a `hipDeviceAttribute_t` or
+ * a `cl_device_info`. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the driver does not know it;
  *   GPUKIT_ERROR_UNSUPPORTED.
  */
@@ -154,7 +155,8 @@ GPUKIT_API gpukit_status gpukit_device_can_access_peer(gpukit_device device, gpu
 
 /**
  * Gets the device that the CUDA runtime would use on this thread: that of the current context, or
- * the first GPU if there is none. Blocks as gpukit_device_count() does.
+ * the first GPU if there is none. With no CUDA GPU, it is HIP's current device. Blocks as
+ * gpukit_device_count() does.
  * @return GPUKIT_OK, or what gpukit_device_find() returns for "cuda".
  */
 GPUKIT_API gpukit_status gpukit_device_get_current(gpukit_device* device);
@@ -167,7 +169,7 @@ GPUKIT_API gpukit_status gpukit_device_get_current(gpukit_device* device);
 GPUKIT_API gpukit_status gpukit_device_set_current(gpukit_device device);
 
 /**
- * Gets the `CUdevice` or `cl_device_id`, which the driver owns. Does not block.
+ * Gets the `CUdevice`, `hipDevice_t` or `cl_device_id`, which the driver owns. Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_device_get_native(gpukit_device device, uint64_t* native);

@@ -17,12 +17,13 @@ enum gpukit_format_value {
   GPUKIT_FORMAT_DEFAULT = 0, /**< What the target loads best. */
   GPUKIT_FORMAT_PTX = 1,
   GPUKIT_FORMAT_CUBIN = 2,
-  GPUKIT_FORMAT_FATBIN = 3, /**< One program, built for several targets. */
-  GPUKIT_FORMAT_LTOIR = 4,  /**< Can only be linked. */
-  GPUKIT_FORMAT_CPU = 5,    /**< For the CPU device. */
-  GPUKIT_FORMAT_OPENCL = 6, /**< A binary of one OpenCL device. */
-  GPUKIT_FORMAT_OBJECT = 7, /**< From `nvcc -dc`. Can only be linked. @since 0.2 */
-  GPUKIT_FORMAT_ARCHIVE = 8 /**< A static library of those. Can only be linked. @since 0.2 */
+  GPUKIT_FORMAT_FATBIN = 3,  /**< One program, built for several targets. */
+  GPUKIT_FORMAT_LTOIR = 4,   /**< Can only be linked. */
+  GPUKIT_FORMAT_CPU = 5,     /**< For the CPU device. */
+  GPUKIT_FORMAT_OPENCL = 6,  /**< A binary of one OpenCL device. */
+  GPUKIT_FORMAT_OBJECT = 7,  /**< From `nvcc -dc`. Can only be linked. @since 0.2 */
+  GPUKIT_FORMAT_ARCHIVE = 8, /**< A static library of those. Can only be linked. @since 0.2 */
+  GPUKIT_FORMAT_HIP = 9 /**< A code object for an AMD GPU, or hipcc's bundle of them. @since 0.2 */
 };
 
 /** Bits of gpukit_compile_options::flags. */

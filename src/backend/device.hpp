@@ -122,8 +122,10 @@ class Platform : support::Immovable {
   virtual std::vector<Dependency> dependencies() = 0;
 };
 
-// In order of preference.
+// In the order of their ids, which is that of every list that programs see.
 std::span<Platform* const> platforms();
+// For a card that several of them drive.
+std::span<Platform* const> platforms_by_preference();
 
 [[noreturn]] void unsupported(std::string_view what);
 

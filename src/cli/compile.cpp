@@ -115,11 +115,11 @@ gpukit_format implied_format(const Request& request) {
   const gpukit_format named =
       format_named(dot == std::string::npos ? "" : request.output.substr(dot + 1));
   if (named != GPUKIT_FORMAT_FATBIN && named != GPUKIT_FORMAT_DEFAULT) return named;
-  // A fatbin needs code for an NVIDIA GPU.
-  const auto is_nvidia = [](const std::string& target) {
-    return target.starts_with("sm_") || target.starts_with("compute_");
+  // A fatbin needs code for a GPU.
+  const auto is_gpu = [](const std::string& target) {
+    return target.starts_with("sm_") || target.starts_with("compute_") || target.starts_with("gfx");
   };
-  if (std::ranges::none_of(request.targets, is_nvidia)) return GPUKIT_FORMAT_DEFAULT;
+  if (std::ranges::none_of(request.targets, is_gpu)) return GPUKIT_FORMAT_DEFAULT;
   return request.array.empty() ? named : gpukit_format{GPUKIT_FORMAT_FATBIN};
 }
 

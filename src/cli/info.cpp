@@ -43,7 +43,7 @@ Report gather() {
     gpukit::check(gpukit_device_get(GPUKIT_BACKEND_ALL, i, &device), "listing devices");
     gpukit::check(gpukit_device_get_info(device, &info), "describing a device");
   }
-  for (const char* backend : {"cuda", "cpu", "opencl"}) {
+  for (const char* backend : {"cuda", "cpu", "opencl", "hip"}) {
     const gpukit_status status = gpukit_device_find(backend, &device);
     if (status != GPUKIT_OK) report.missing.push_back({backend, gpukit_last_error_message()});
   }

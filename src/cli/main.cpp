@@ -17,7 +17,7 @@ constexpr auto help = R"(Usage:
   gpukit --help | --version
 
 Options of compile and link:
-  --arch ARCH            The architecture, such as sm_90 or sm_90a. Give several for a fatbin, in
+  --arch ARCH            The architecture, such as sm_90a or gfx942. Give several for a fatbin, in
                          which compute_90 adds PTX for later GPUs, and cpu adds the CPU device.
   -o OUT                 Write the image to this file.
   --embed NAME           Write OUT as a C header that defines the array NAME.

@@ -44,4 +44,4 @@ parser_sources += custom_target(
     '@INPUT@',
   ],
 )
-sources += files('source/workspace.cpp')
+sources += files('source/raw_options.cpp', 'source/workspace.cpp')

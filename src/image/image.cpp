@@ -24,6 +24,7 @@ const char* format_name(gpukit_format format) {
     case GPUKIT_FORMAT_OPENCL: return "an OpenCL binary";
     case GPUKIT_FORMAT_OBJECT: return "an object file";
     case GPUKIT_FORMAT_ARCHIVE: return "an archive";
+    case GPUKIT_FORMAT_HIP: return "an AMD code object";
     default: return "an image";
   }
 }

@@ -67,7 +67,7 @@ std::string without(std::string_view name, std::string_view part) {
 
 std::string source_name(std::string_view symbol) {
   const std::string_view inner = without_static_prefix(symbol);
-  std::string name = demangle(inner);
+  std::string name = with_plain_vectors(demangle(inner));
   if (name.empty() && inner != symbol) return std::string{inner};
   // What has internal linkage may lie in a namespace that is named after its file.
   for (std::size_t at = 0; (at = name.find("_INTERNAL_", at)) != std::string::npos;) {

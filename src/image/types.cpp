@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "support/format.hpp"
 
@@ -36,6 +37,8 @@ constexpr std::array numbers{
     Number{"unsigned long long", integer, GPUKIT_TYPE_U64, 8},
     Number{"__half", floating, GPUKIT_TYPE_F16, 2},
     Number{"__nv_bfloat16", floating, GPUKIT_TYPE_BF16, 2},
+    Number{"__hip_bfloat16", floating, GPUKIT_TYPE_BF16, 2},
+    Number{"hip_bfloat16", floating, GPUKIT_TYPE_BF16, 2},
     Number{"float", floating, GPUKIT_TYPE_F32, 4},
     Number{"double", floating, GPUKIT_TYPE_F64, 8},
 };
@@ -88,20 +91,22 @@ struct Vector {
   std::uint32_t lanes = 0;
 };
 
+// By the start of a vector type's name.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> lane_types{
+    {{"char", "signed char"},
+     {"uchar", "unsigned char"},
+     {"short", "short"},
+     {"ushort", "unsigned short"},
+     {"int", "int"},
+     {"uint", "unsigned int"},
+     {"long", "long"},
+     {"ulong", "unsigned long"},
+     {"longlong", "long long"},
+     {"ulonglong", "unsigned long long"},
+     {"float", "float"},
+     {"double", "double"}}};
+
 Vector find_vector(std::string_view type) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> lane_types{
-      {{"char", "signed char"},
-       {"uchar", "unsigned char"},
-       {"short", "short"},
-       {"ushort", "unsigned short"},
-       {"int", "int"},
-       {"uint", "unsigned int"},
-       {"long", "long"},
-       {"ulong", "unsigned long"},
-       {"longlong", "long long"},
-       {"ulonglong", "unsigned long long"},
-       {"float", "float"},
-       {"double", "double"}}};
   type = unqualified(type);
   if (type.empty() || type.back() < '2' || type.back() > '4') return {};
   for (const auto& [prefix, lane] : lane_types) {
@@ -194,6 +199,25 @@ std::uint32_t vector_alignment(std::string_view type) {
   const auto [lane, lanes] = find_vector(type);
   if (lanes == 0) return 0;
   return lanes == 3 ? lane->size : std::min(lanes * lane->size, 16U);
+}
+
+std::string with_plain_vectors(std::string name) {
+  constexpr std::string_view opening = "HIP_vector_type<";
+  std::string plain;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = name.find(opening, at)) != std::string::npos;) {
+    const std::size_t start = std::exchange(at, at + opening.size());
+    const std::size_t end = name.find_first_of("<>", at);
+    if (end == std::string::npos || name[end] != '>') continue;
+    const auto items = split_list(std::string_view{name}.substr(at, end - at));
+    if (items.size() != 2) continue;
+    const auto* lane = std::ranges::find(lane_types, items[0] == "char" ? "signed char" : items[0],
+                                         [](const auto& pair) { return pair.second; });
+    if (lane == lane_types.end()) continue;
+    plain.append(name, done, start - done).append(lane->first).push_back(items[1].front());
+    done = end + (name.compare(end, 3, "> >") == 0 ? 2 : 1);
+  }
+  return done == 0 ? name : plain.append(name, done);
 }
 
 // Angle brackets count only outside parentheses, where they cannot be operators. An empty

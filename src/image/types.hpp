@@ -29,6 +29,9 @@ Parameter classify(std::string_view spelling);
 // Of a vector type such as "float4 const", as CUDA has it. For any other type, 0.
 std::uint32_t vector_alignment(std::string_view type);
 
+// HIP's float4 is an alias of HIP_vector_type<float, 4>. This spells each such type by its alias.
+std::string with_plain_vectors(std::string name);
+
 // The items of a list of parameters or template arguments.
 std::vector<std::string_view> split_list(std::string_view list);
 

@@ -5,6 +5,7 @@ sources += files(
   'format.cpp',
   'json.cpp',
   'log.cpp',
+  'paths.cpp',
   'process.cpp',
   'shared_library.cpp',
   'thread_pool.cpp',

@@ -18,7 +18,7 @@ NO_STREAM = 2**64 - 1
 HOST_STREAM = 2**64 - 2
 
 # DLPack's devices.
-CPU, CUDA, CUDA_HOST, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
+CPU, CUDA, CUDA_HOST, OPENCL, ROCM, ROCM_HOST, CUDA_MANAGED = 1, 2, 3, 4, 10, 11, 13
 
 # gpukit's name and DLPack's code of each type.
 _TYPES = {
@@ -147,10 +147,11 @@ def current_stream(array: Any) -> int | None:  # noqa: ANN401
 
 
 def _through_dlpack(given: Any) -> Array:  # noqa: ANN401
-    kind, stream, asked = type(given), current_stream(given), -1
-    if stream is None:  # it is asked to make the array ready on CUDA's legacy default stream
-        on_gpu = given.__dlpack_device__()[0] in (CUDA, CUDA_MANAGED)
-        stream, asked = (0, 1) if on_gpu else (HOST_STREAM, None)  # type: ignore[assignment]
+    kind, stream = type(given), current_stream(given)
+    asked: int | None = -1
+    if stream is None:  # it is asked to make the array ready on the legacy default stream
+        asked = {CUDA: 1, CUDA_MANAGED: 1, ROCM: 0}.get(given.__dlpack_device__()[0])
+        stream = HOST_STREAM if asked is None else 0
     place: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
     if _is(kind, "torch", "Tensor"):
         if given.is_conj() or given.is_neg():

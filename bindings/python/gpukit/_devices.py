@@ -48,9 +48,10 @@ def _described(handle: int) -> Device:
 
 
 def device(query: str | None = None) -> Device:
-    """Finds "cuda:1", "cpu", "opencl", a UUID or a PCI address.
+    """Finds "cuda:1", "hip", "cpu", "opencl", a UUID or a PCI address.
 
-    None is the first CUDA GPU, and "auto" falls back to the CPU. GPUKIT_DEVICE overrides both.
+    None is the first CUDA or HIP GPU, and "auto" falls back to the CPU. GPUKIT_DEVICE overrides
+    both.
     """
     return _described(_core.device_find(query))
 

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 Lengths = SupportsIndex | Sequence[SupportsIndex]
 _COPIED = 2  # DLPack's flag
 
+# DLPack's devices for a GPU's own memory, and for the kinds that the host shares.
+_DEVICE_MEMORY = (_arrays.CUDA, _arrays.ROCM)
+_SHARED_MEMORY = {
+    _arrays.CUDA_HOST: "pinned",
+    _arrays.ROCM_HOST: "pinned",
+    _arrays.CUDA_MANAGED: "managed",
+}
+
 
 def as_shape(given: Lengths) -> tuple[int, ...]:
     if isinstance(given, int) and given >= 0:  # asking for a Sequence takes as long as allocating
@@ -186,11 +194,14 @@ class Buffer(_core.Handle):
 
     def __dlpack_device__(self) -> tuple[int, int]:
         device, memory = self.context.device, _core.buffer_get_info(self)["memory"]
-        if device.backend != "cuda":
+        if device.backend in ("cpu", "opencl"):
             return (_arrays.CPU, 0) if device.backend == "cpu" else (_arrays.OPENCL, device.index)
         if self._lent_on is not None:
             return self._lent_on, 0
-        if memory in (_core.MEMORY_PINNED, _core.MEMORY_REGISTERED):
+        on_host = memory in (_core.MEMORY_PINNED, _core.MEMORY_REGISTERED)
+        if device.backend == "hip":
+            return (_arrays.ROCM_HOST, 0) if on_host else (_arrays.ROCM, device.index)
+        if on_host:
             return _arrays.CUDA_HOST, 0
         managed = memory == _core.MEMORY_MANAGED
         return (_arrays.CUDA_MANAGED, 0) if managed else (_arrays.CUDA, device.index)
@@ -213,9 +224,7 @@ class Buffer(_core.Handle):
             on_host = type(self.context)("cpu").buffer(self.numpy())
             return on_host._export(stream, versioned, _COPIED)
         if copy:
-            memory = {_arrays.CUDA_HOST: "pinned", _arrays.CUDA_MANAGED: "managed"}.get(
-                place[0], "device"
-            )
+            memory = _SHARED_MEMORY.get(place[0], "device")
             return self.context.buffer(self, memory=memory)._export(stream, versioned, _COPIED)
         if self._read_only and not versioned:
             raise BufferError("the buffer is read-only, which needs a max_version of 1.0 or later")
@@ -224,11 +233,15 @@ class Buffer(_core.Handle):
     def _export(self, stream: int | None, versioned: bool, flags: int) -> object:
         place = self.__dlpack_device__()[0]
         on_cuda = place in (_arrays.CUDA, _arrays.CUDA_HOST, _arrays.CUDA_MANAGED)
-        if stream not in (None, -1) and not (on_cuda and isinstance(stream, int) and stream > 0):
+        on_rocm = place in (_arrays.ROCM, _arrays.ROCM_HOST)
+        is_stream = isinstance(stream, int) and (
+            (on_cuda and stream > 0) or (on_rocm and (stream == 0 or stream > 2))
+        )
+        if stream not in (None, -1) and not is_stream:
             raise BufferError(f"stream={stream!r} has no meaning for {self}")
         # The tensor keeps the stream that it is given, and the consumer's may not last as long.
         kept = self.context._exports
-        if (stream is None and place != _arrays.CUDA) or stream == 2:
+        if (stream is None and place not in _DEVICE_MEMORY) or stream == 2:
             self.synchronize()  # gpukit cannot name a thread's default stream
         elif stream != -1:
             consumer = self.context._native_stream(stream or 1)
@@ -264,10 +277,12 @@ def borrow(context: Context, array: _arrays.Array) -> Buffer:
         _arrays.CUDA: "cuda",
         _arrays.CUDA_HOST: "cuda",
         _arrays.CUDA_MANAGED: "cuda",
+        _arrays.ROCM: "hip",
+        _arrays.ROCM_HOST: "hip",
     }
     # PyTorch labels pinned memory as the CPU's. The driver knows whether it is.
-    if may_be_pinned := place == _arrays.CPU and device.backend == "cuda":
-        place = _arrays.CUDA_HOST
+    if may_be_pinned := place == _arrays.CPU and device.backend in ("cuda", "hip"):
+        place = _arrays.CUDA_HOST if device.backend == "cuda" else _arrays.ROCM_HOST
 
     def refusal(where: str) -> InvalidArgumentError:
         return InvalidArgumentError(
@@ -275,8 +290,8 @@ def borrow(context: Context, array: _arrays.Array) -> Buffer:
             "context.buffer(array) does from the host"
         )
 
-    if backends.get(place) != device.backend or (place == _arrays.CUDA and index != device.index):
-        names = {_arrays.CPU: "the host", _arrays.CUDA: f"cuda:{index}"}
+    if backends.get(place) != device.backend or (place in _DEVICE_MEMORY and index != device.index):
+        names = {_arrays.CPU: "the host", _arrays.CUDA: f"cuda:{index}", _arrays.ROCM: f"hip:{index}"}
         raise refusal(names.get(place, f"DLPack's device {array.device}"))
     try:
         with handed_over([array.owner].clear) as owner:
@@ -288,5 +303,5 @@ def borrow(context: Context, array: _arrays.Array) -> Buffer:
         raise
     buffer = Buffer(context, handle, array.shape, array.dtype)
     buffer._read_only = array.read_only
-    buffer._lent_on = place if place in (_arrays.CUDA_HOST, _arrays.CUDA_MANAGED) else None
+    buffer._lent_on = place if place in _SHARED_MEMORY else None
     return buffer

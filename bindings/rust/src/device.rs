@@ -12,6 +12,8 @@ pub enum Backend {
     Cpu,
     /// An OpenCL driver, whose kernels are in OpenCL C.
     OpenCl,
+    /// AMD's ROCm.
+    Hip,
     /// One that is newer than this crate.
     Other,
 }
@@ -45,8 +47,8 @@ pub struct Device {
 }
 
 impl Device {
-    /// Finds "cuda", "cuda:1", "cpu", "opencl:0", a UUID or a PCI address. "auto" is the first
-    /// CUDA GPU, or else the CPU device, unless `GPUKIT_DEVICE` names another.
+    /// Finds "cuda", "cuda:1", "hip", "cpu", "opencl:0", a UUID or a PCI address. "auto" is the
+    /// first CUDA or HIP GPU, or else the CPU device, unless `GPUKIT_DEVICE` names another.
     pub fn find(query: &str) -> Result<Self> {
         let query = ffi::c_string(query)?;
         Self::described(call!(gpukit_device_find(query.as_ptr()) => null_mut())?)
@@ -81,6 +83,7 @@ impl Device {
                 sys::GPUKIT_BACKEND_CUDA => Backend::Cuda,
                 sys::GPUKIT_BACKEND_CPU => Backend::Cpu,
                 sys::GPUKIT_BACKEND_OPENCL => Backend::OpenCl,
+                sys::GPUKIT_BACKEND_HIP => Backend::Hip,
                 _ => Backend::Other,
             },
             name: text(info.name),

@@ -5,6 +5,7 @@
 #include <climits>
 #include <set>
 
+#include "backend/cuda/image/fatbin.hpp"
 #include "backend/cuda/load_errors.hpp"
 #include "image/names.hpp"
 
@@ -17,11 +18,13 @@ constexpr std::uint64_t portable_cluster_blocks = 8;
 constexpr std::uint64_t most_cluster_blocks = 16;
 
 void check_format(const compile::Image& image) {
-  if (image.format == GPUKIT_FORMAT_LTOIR || image.format >= GPUKIT_FORMAT_OBJECT) {
+  if (image.format == GPUKIT_FORMAT_LTOIR || image.format == GPUKIT_FORMAT_OBJECT ||
+      image.format == GPUKIT_FORMAT_ARCHIVE) {
     fail(GPUKIT_ERROR_INVALID_IMAGE, "{} cannot be loaded; link it first",
          compile::format_name(image.format));
   }
-  if (image.format > GPUKIT_FORMAT_FATBIN) {
+  if (image.format > GPUKIT_FORMAT_FATBIN ||
+      (image.format == GPUKIT_FORMAT_FATBIN && !compile::split_fatbin(image.bytes).has_cuda)) {
     fail(GPUKIT_ERROR_INVALID_IMAGE,
          "the image is for \"{}\", but a CUDA device loads PTX, cubins and fatbins", image.target);
   }

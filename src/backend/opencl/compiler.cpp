@@ -44,7 +44,7 @@ void check_one_option(const std::string& word) {
 }
 
 // Moves -I and -D to where the includes can be followed, and returns the other raw options.
-std::string take_raw_options(compile::Job& job) {
+std::string take_search_options(compile::Job& job) {
   std::string others;
   const std::vector<std::string> words = std::exchange(job.raw_options, {});
   for (auto word = words.begin(); word != words.end(); ++word) {
@@ -113,7 +113,7 @@ class Compilation {
   Compilation(ClDevice& device, compile::Job job) : device_(device), job_(std::move(job)) {}
 
   compile::Result run() {
-    const std::string raw = take_raw_options(job_);
+    const std::string raw = take_search_options(job_);
     // PoCL looks in the working folder before any other.
     auto sources = compile::gather_sources(
         job_, {.copy_prefix = workspace_.copy_prefix(), .header_prefix = link_to_headers() + '/'});

@@ -103,7 +103,7 @@ bool says_assertion_failed(std::string_view error) {
 
 bool says_not_defined(std::string_view error) {
   return mentions(error, "but not defined") || mentions(error, "never defined") ||
-         mentions(error, "undefined reference");
+         mentions(error, "undefined reference") || mentions(error, "undefined hidden symbol");
 }
 
 bool says_expected_expression(std::string_view error) {

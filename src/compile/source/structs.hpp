@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "image/image.hpp"
@@ -21,6 +22,14 @@ struct ProbeAnswer {
 // `overlay.bytes`. C++ has no way to find it that all compilers take.
 using CompileProbes =
     std::function<ProbeAnswer(const std::string& text, std::span<const std::string> probes)>;
+
+// That function, for GCC and Clang.
+constexpr std::string_view offset_helper = R"(
+template <class Overlay, class Field> constexpr int __gpukit_offset(const Overlay& overlay, const Field& field) {
+  int at = 0;
+  while (at < int(sizeof overlay) && (const volatile void*)__builtin_addressof(field) != &overlay.bytes[at]) ++at;
+  return at;
+})";
 
 // A struct that cannot be taken apart keeps only its size.
 void describe_structs(std::span<Kernel> kernels, const CompileProbes& compile);

@@ -140,7 +140,9 @@ std::vector<Device*> list_devices(gpukit_backend backend) {
 }
 
 Device& preferred_device(Device& device) {
-  for (backend::Platform* platform : backend::platforms()) {
+  // No driver need start for a device that is no card.
+  if (device.info().uuid.empty() && device.info().pci_address.empty()) return device;
+  for (backend::Platform* platform : backend::platforms_by_preference()) {
     if (platform->id() == device.backend()) break;
     for (Device* other : devices_if_any(*platform)) {
       if (same_card(other->info(), device.info())) return *other;
@@ -150,7 +152,9 @@ Device& preferred_device(Device& device) {
 }
 
 Device& current_device() {
-  const auto devices = devices_of(*backend::platforms().front());
+  std::vector<Device*> devices = list_devices(GPUKIT_BACKEND_CUDA);
+  if (devices.empty()) devices = list_devices(GPUKIT_BACKEND_HIP);
+  if (devices.empty()) devices_of(*backend::platforms().front());  // throws why
   const auto current =
       std::ranges::find_if(devices, [](Device* device) { return device->native().is_current(); });
   return current != devices.end() ? **current : *devices.front();
@@ -160,9 +164,10 @@ compile::Compiler& compiler_for(std::string_view target) {
   for (backend::Platform* platform : backend::platforms()) {
     if (compile::Compiler* compiler = platform->compiler(target)) return *compiler;
   }
-  fail(GPUKIT_ERROR_INVALID_ARGUMENT,
-       R"(unknown target "{}"; give an architecture such as "sm_90", or a device's target)",
-       target);
+  fail(
+      GPUKIT_ERROR_INVALID_ARGUMENT,
+      R"(unknown target "{}"; give an architecture such as "sm_90" or "gfx942", or a device's target)",
+      target);
 }
 
 }  // namespace gpukit::core

@@ -48,7 +48,7 @@ Device* find_by_index(std::string_view query) {
 template <class Predicate>
 Device& find_unique(std::string_view query, Predicate matches) {
   std::vector<Device*> seen;
-  for (const backend::Platform* platform : backend::platforms()) {
+  for (const backend::Platform* platform : backend::platforms_by_preference()) {
     std::vector<Device*> found;
     for (Device* device : list_devices(platform->id())) {
       seen.push_back(device);
@@ -75,7 +75,8 @@ Device& find_named(std::string_view query) {
     return find_unique(query, [&](const auto& info) { return info.uuid.starts_with(*uuid); });
   }
   fail(GPUKIT_ERROR_INVALID_ARGUMENT,
-       "\"{}\" names no device; give auto, cuda, cuda:1, cpu, opencl:0, a UUID or a PCI address",
+       "\"{}\" names no device; give auto, cuda, cuda:1, hip, cpu, opencl:0, a UUID or a PCI "
+       "address",
        query);
 }
 
@@ -83,8 +84,10 @@ Choice first_gpu(bool or_cpu) {
   try {
     return {&find_named("cuda"), "it is the first CUDA GPU"};
   } catch (const Error& error) {
+    if (const auto others = list_devices(GPUKIT_BACKEND_HIP); !others.empty())
+      return {others.front(), "it is the first HIP GPU, and there is no CUDA GPU"};
     if (!or_cpu) throw;
-    return {&find_named("cpu"), format("there is no CUDA GPU: {}", error.what())};
+    return {&find_named("cpu"), format("there is no HIP GPU, and no CUDA GPU: {}", error.what())};
   }
 }
 

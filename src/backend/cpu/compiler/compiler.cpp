@@ -15,14 +15,10 @@
 #include "compile/source/program/program.hpp"
 #include "compile/source/structs.hpp"
 #include "compile/source/workspace.hpp"
-#include "support/embedded.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
 namespace gpukit::backend::cpu {
-
-// The folder runtime/, which the build embeds.
-std::span<const support::EmbeddedFile> runtime_files();
 
 namespace {
 
@@ -39,6 +35,10 @@ constexpr std::array toolkit_stand_ins{"cuda.h",
                                        "vector_functions.h",
                                        "math_functions.h"};
 
+constexpr std::array hip_stand_ins{"hip/hip_runtime_api.h", "hip/hip_common.h",
+                                   "hip/hip_vector_types.h", "hip/device_functions.h",
+                                   "hip/math_functions.h"};
+
 // What a compile fails with, "gpukit_cpu: " and `what`, if it needs something that only a GPU has.
 struct Refusal {
   std::string_view what;
@@ -53,16 +53,9 @@ constexpr std::array refusals{
     Refusal{"this <cuda/pipeline>", "use the headers of CUDA 12.9 or later, or <cuda_pipeline.h>"},
     Refusal{"cuRAND", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
     Refusal{"tiles wider than a warp", "use the block, or tiles of up to 32 threads"},
+    Refusal{"warps of 64 lanes", "its warps have 32"},
     Refusal{"half precision", "it needs the CUDA toolkit's headers; set GPUKIT_CUDA_PATH"},
 };
-
-constexpr auto struct_probe_helpers = R"(
-template <int, class> void __gpukit_struct();
-template <class Overlay, class Field> constexpr int __gpukit_offset(const Overlay& overlay, const Field& field) {
-  int at = 0;
-  while (at < int(sizeof overlay) && (const volatile void*)__builtin_addressof(field) != &overlay.bytes[at]) ++at;
-  return at;
-})";
 
 // One compile: preprocess, translate, compile, link.
 class Build {
@@ -143,6 +136,7 @@ class Build {
       write(name, compile::shielded(std::string{text}, words));
     }
     for (const char* name : toolkit_stand_ins) write(name, version_macros);
+    for (const char* name : hip_stand_ins) write(name, "#include <hip/hip_runtime.h>\n");
     write("cooperative_groups/reduce.h", "#include <cooperative_groups.h>\n");
     write("cooperative_groups/scan.h", "#include <cooperative_groups.h>\n");
     write("cuda_pipeline_primitives.h", "#include <cuda_pipeline.h>\n");
@@ -161,7 +155,8 @@ class Build {
 
   compile::ProbeAnswer probe_structs(const std::string& source, const std::string& text,
                                      std::span<const std::string> probes) {
-    std::string whole = source + struct_probe_helpers + text +
+    std::string whole = source + "\ntemplate <int, class> void __gpukit_struct();" +
+                        std::string{compile::offset_helper} + text +
                         "# 1 \"gpukit-probes\"\nvoid (*__gpukit_structs[])() = {" +
                         support::join(probes) + "};\n";
     log_.clear();

@@ -3,8 +3,12 @@
 
 #include "backend/device.hpp"
 #include "compile/compiler.hpp"
+#include "support/embedded.hpp"
 
 namespace gpukit::backend::cpu {
+
+// The folder runtime/, which the build embeds.
+std::span<const support::EmbeddedFile> runtime_files();
 
 compile::Compiler& compiler();
 

@@ -12,8 +12,7 @@ struct Options {
   compile::PreIncludes first;
 };
 
-// Moves the raw options that name include paths and defines into the job's fields. NVRTC's other
-// options are translated, or dropped where they only tune GPU code; the rest go to the compiler.
+// Takes the job's raw options, as take_raw_options() does.
 Options take_options(compile::Job& job);
 
 }  // namespace gpukit::backend::cpu

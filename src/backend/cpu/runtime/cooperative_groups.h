@@ -1,4 +1,5 @@
 // Cooperative groups: the block, its tiles of up to a warp, coalesced lanes, and the grid.
+// AMD's GPUs take this header too: see gpukit_hip/shared.h.
 #pragma once
 
 namespace cooperative_groups {
@@ -33,10 +34,8 @@ class grid_group {
  public:
   using Count = unsigned long long;
 
-  static void sync(GPUKIT_CPU_SITE) {
-    gpukit_cpu::wait(gpukit_cpu::Reason::grid_barrier, file, line);
-  }
-  GPUKIT_CPU_UNCHECKED static bool is_valid() { return gpukit_cpu::block->cooperative; }
+  static void sync(GPUKIT_CPU_SITE) { gpukit_cpu::sync_grid(file, line); }
+  static bool is_valid() { return gpukit_cpu::is_cooperative(); }
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
@@ -70,7 +69,7 @@ class coalesced_group {
 
   template <class T>
   T shfl(T value, unsigned rank) const {
-    const unsigned source = __builtin_ctz(from_rank(rank % size()));
+    const unsigned source = lane_of(rank % size());
     for (size_t at = 0; at < sizeof value; at += 8) {
       char* const part = reinterpret_cast<char*>(&value) + at;
       const size_t bytes = sizeof value - at < 8 ? sizeof value - at : 8;
@@ -118,6 +117,11 @@ class coalesced_group {
   }
 
  private:
+  unsigned lane_of(unsigned rank) const {
+    const unsigned first = __builtin_ctz(lanes_), run = lanes_ >> first;
+    return (run & (run + 1)) == 0 ? first + rank : __builtin_ctz(from_rank(rank));
+  }
+
   unsigned as_ranks(unsigned lanes) const {
     unsigned ranks = 0;
     for (unsigned rest = lanes_, rank = 0; rest != 0; rest &= rest - 1, ++rank) {

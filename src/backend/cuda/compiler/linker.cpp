@@ -89,10 +89,12 @@ nvJitLinkInputType input_type(const compile::Image& image) {
   switch (image.format) {
     case GPUKIT_FORMAT_PTX: return NVJITLINK_INPUT_PTX;
     case GPUKIT_FORMAT_CUBIN: return NVJITLINK_INPUT_CUBIN;
-    case GPUKIT_FORMAT_FATBIN: return NVJITLINK_INPUT_FATBIN;
     case GPUKIT_FORMAT_LTOIR: return NVJITLINK_INPUT_LTOIR;
     case GPUKIT_FORMAT_OBJECT: return NVJITLINK_INPUT_OBJECT;
     case GPUKIT_FORMAT_ARCHIVE: return NVJITLINK_INPUT_LIBRARY;
+    case GPUKIT_FORMAT_FATBIN:
+      if (compile::split_fatbin(image.bytes).has_cuda) return NVJITLINK_INPUT_FATBIN;
+      [[fallthrough]];
     default:
       support::fail(GPUKIT_ERROR_UNSUPPORTED, "an image for \"{}\" cannot be linked with CUDA code",
                     image.target);

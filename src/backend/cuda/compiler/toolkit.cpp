@@ -1,6 +1,5 @@
 #include "backend/cuda/compiler/toolkit.hpp"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,10 +13,15 @@
 #include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/paths.hpp"
 
 namespace gpukit::backend::cuda {
 namespace {
 
+using support::exists;
+using support::folders_in;
+using support::matching;
+using support::real_path;
 using Paths = std::vector<std::string>;
 
 #ifdef __aarch64__
@@ -28,46 +32,6 @@ constexpr std::string_view target_folder = "targets/x86_64-linux";
 
 std::vector<int> majors_of(const ToolkitPart& part) {
   return part.own_major != 0 ? std::vector{part.own_major} : std::vector{13, 12};
-}
-
-bool exists(const std::string& path) {
-  return access(path.c_str(), F_OK) == 0;
-}
-
-// "" if there is no such file.
-std::string real_path(const std::string& path) {
-  const std::unique_ptr<char, decltype(&std::free)> real{realpath(path.c_str(), nullptr),
-                                                         &std::free};
-  return real ? real.get() : "";
-}
-
-// The folders of a variable that lists them with colons.
-Paths folders_in(const char* variable) {
-  const std::string list = support::environment(variable).value_or("");
-  Paths folders;
-  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(':', start), list.size());
-    if (end > start) folders.push_back(list.substr(start, end - start));
-  }
-  return folders;
-}
-
-// The highest version first. Only `pattern` may hold wildcards.
-Paths matching(std::string_view folder, std::string_view pattern) {
-  std::string escaped;
-  for (const char c : folder) {
-    if (c == '*' || c == '?' || c == '[' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  escaped += pattern;
-  glob_t found{};
-  const support::Finally release{[&] { globfree(&found); }};
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only with GLOB_TILDE
-  if (glob(escaped.c_str(), GLOB_NOSORT, nullptr, &found) != 0) return {};
-  const std::span names{found.gl_pathv, found.gl_pathc};
-  Paths paths(names.begin(), names.end());
-  std::ranges::sort(paths, [](auto& a, auto& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
-  return paths;
 }
 
 bool has_header(std::span<const std::string> folders, std::string_view name) {

@@ -5,6 +5,8 @@
 
 #include "backend/cuda/image/formats.hpp"
 #include "backend/cuda/image/inspect.hpp"
+#include "backend/hip/image/amd_image.hpp"
+#include "backend/hip/image/code_object.hpp"
 #include "image/bytes.hpp"
 
 namespace gpukit::compile {
@@ -49,6 +51,8 @@ struct Extent {
 
 // After the fatbin's own end, where the driver does not look: this, a 64-bit size and the image.
 constexpr std::string_view cpu_mark = "gpukit:c";
+// The same for each of AMD's code objects, which come after that.
+constexpr std::string_view amd_mark = "gpukit:a";
 
 std::string target_of(const FatbinEntry& entry) {
   const bool specific = (entry.flags & FatbinEntry::architecture_specific) != 0;
@@ -90,9 +94,7 @@ Bytes entries_of(std::string_view bytes) {
   if (header.version != 1 || header.header_size < sizeof header) {
     file.damaged("its header has version {} and {} bytes", header.version, header.header_size);
   }
-  const Bytes entries = file.part(header.header_size, header.size, "its code");
-  if (entries.size() == 0) file.damaged("it holds no code");
-  return entries;
+  return file.part(header.header_size, header.size, "its code");
 }
 
 // Calls `visit(entry, header, payload)`, where the header is all that precedes the payload.
@@ -165,14 +167,17 @@ class FatbinWriter {
  public:
   void add(const Image& part, std::size_t number) {
     if (part.format == GPUKIT_FORMAT_CPU) return add_cpu(part.bytes);
+    if (part.format == GPUKIT_FORMAT_HIP) return add_amd(code_objects_in(part.bytes));
     if (part.format == GPUKIT_FORMAT_FATBIN) {
-      if (const auto cpu = split_fatbin(part.bytes).cpu; !cpu.empty()) add_cpu(cpu);
+      const FatbinParts parts = split_fatbin(part.bytes);
+      if (!parts.cpu.empty()) add_cpu(parts.cpu);
+      add_amd(parts.amd);
       return add_entries(entries_of(part.bytes));
     }
     if (part.format != GPUKIT_FORMAT_CUBIN && part.format != GPUKIT_FORMAT_PTX) {
       support::fail(GPUKIT_ERROR_UNSUPPORTED,
                     "input {} is {}, but a fatbin is made of cubins, PTX, other fatbins and an "
-                    "image for the CPU device",
+                    "image for the CPU device, or of AMD code objects",
                     number, format_name(part.format));
     }
     if (part.target.empty()) {
@@ -182,14 +187,18 @@ class FatbinWriter {
   }
 
   [[nodiscard]] std::string finish() const {
-    if (entries_.empty()) {
+    if (entries_.empty() && amd_.empty()) {
       support::fail(GPUKIT_ERROR_UNSUPPORTED,
                     "a fatbin needs code for a GPU; add a target such as sm_90");
     }
     FatbinHeader header{0, 1, sizeof header, entries_.size()};
     std::memcpy(&header.magic, fatbin_magic.data(), sizeof header.magic);
     std::string bytes = bytes_of(header) + entries_;
-    if (!cpu_.empty()) ((bytes += cpu_mark) += bytes_of(std::uint64_t{cpu_.size()})) += cpu_;
+    const auto append = [&](std::string_view mark, std::string_view image) {
+      ((bytes += mark) += bytes_of(std::uint64_t{image.size()})) += image;
+    };
+    if (!cpu_.empty()) append(cpu_mark, cpu_);
+    for (const std::string_view object : amd_) append(amd_mark, object);
     return bytes;
   }
 
@@ -214,7 +223,13 @@ class FatbinWriter {
     cpu_ = image;
   }
 
+  void add_amd(const std::vector<std::string_view>& objects) {
+    for (const std::string_view object : objects)
+      claim(CodeObject{amd_.emplace_back(object)}.target.name());
+  }
+
   std::string entries_;
+  std::vector<std::string_view> amd_;
   std::string_view cpu_;
   std::set<std::string> targets_;
 };
@@ -224,16 +239,23 @@ class FatbinWriter {
 FatbinParts split_fatbin(std::string_view bytes) {
   const std::string_view entries = entries_of(bytes).view();
   const auto end = static_cast<std::size_t>(entries.data() - bytes.data()) + entries.size();
-  FatbinParts parts{bytes.substr(0, end), {}};
-  if (bytes.substr(end).starts_with(cpu_mark)) {
-    const Bytes rest{bytes.substr(end + cpu_mark.size()), "fatbin"};
-    const auto size = rest.get<std::uint64_t>(0, "its CPU image");
-    parts.cpu = rest.part(sizeof size, size, "its CPU image").view();
-  }
+  FatbinParts parts{bytes.substr(0, end), {}, {}, !entries.empty()};
+  std::string_view rest = bytes.substr(end);
+  const auto take = [&](std::string_view mark, const char* what) {
+    const Bytes after{rest.substr(mark.size()), "fatbin"};
+    const auto size = after.get<std::uint64_t>(0, what);
+    const std::string_view image = after.part(sizeof size, size, what).view();
+    rest = after.view().substr(sizeof size + size);
+    return image;
+  };
+  if (rest.starts_with(cpu_mark)) parts.cpu = take(cpu_mark, "its CPU image");
+  while (rest.starts_with(amd_mark)) parts.amd.push_back(take(amd_mark, "an AMD code object"));
+  if (!parts.has_cuda && parts.amd.empty()) Bytes{bytes, "fatbin"}.damaged("it holds no code");
   return parts;
 }
 
 void add_fatbin(Contents& contents, std::string_view bytes) {
+  if (entries_of(bytes).size() == 0) Bytes{bytes, "fatbin"}.damaged("it holds no code");
   for_each_entry(entries_of(bytes), [&](const auto& entry, auto& header, auto& payload) {
     contents.add(read_entry(entry, header, payload));
     contents.add_target(target_of(entry));
@@ -251,8 +273,15 @@ void add_needs_of_fatbin(Needs& needs, std::string_view bytes) {
 
 Image read_fatbin(std::string_view bytes) {
   Contents contents;
-  add_fatbin(contents, bytes);
-  if (!split_fatbin(bytes).cpu.empty()) contents.add_target("cpu");
+  const FatbinParts parts = split_fatbin(bytes);
+  if (parts.has_cuda) add_fatbin(contents, bytes);
+  for (const std::string_view object : parts.amd) {
+    Image part = read_code_object(object);
+    contents.add_target(part.target);
+    // The same kernel can have another symbol there, and a CUDA module has only its own.
+    if (!parts.has_cuda) contents.add(std::move(part));
+  }
+  if (!parts.cpu.empty()) contents.add_target("cpu");
   return contents.take(GPUKIT_FORMAT_FATBIN);
 }
 

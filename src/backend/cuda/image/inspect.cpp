@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "backend/cuda/image/formats.hpp"
+#include "backend/hip/image/amd_image.hpp"
 #include "compile/source/text.hpp"
 #include "image/names.hpp"
 #include "support/error.hpp"
@@ -32,13 +33,14 @@ Image read_any(std::string& bytes) {
     case GPUKIT_FORMAT_LTOIR: return read_ltoir(bytes);
     case GPUKIT_FORMAT_OBJECT: return read_object(bytes);
     case GPUKIT_FORMAT_ARCHIVE: return read_archive(bytes);
+    case GPUKIT_FORMAT_HIP: return read_amd_image(bytes);
     default: break;
   }
   const std::size_t size = bytes.size();
   if (decode_ptx(bytes)) return read_ptx(bytes);
   support::fail(GPUKIT_ERROR_INVALID_IMAGE,
                 "the image of {} is not PTX, a cubin, a fatbin or LTO IR, nor an object file or "
-                "archive; source must be compiled, not loaded",
+                "archive, nor an AMD code object; source must be compiled, not loaded",
                 support::format_bytes(size));
 }
 
@@ -85,6 +87,7 @@ Image Contents::take(gpukit_format format) {
 }
 
 gpukit_format guess_format(std::string_view bytes) {
+  if (is_amd_image(bytes)) return GPUKIT_FORMAT_HIP;
   if (is_host_object(bytes)) return GPUKIT_FORMAT_OBJECT;
   if (bytes.starts_with(ELFMAG)) return GPUKIT_FORMAT_CUBIN;
   if (bytes.starts_with(fatbin_magic)) return GPUKIT_FORMAT_FATBIN;

@@ -13,8 +13,8 @@
 // set_layout() takes it. Users store these, so a line's meaning never changes, and a reader passes
 // over lines that it does not know.
 //
-// In PTX they are a comment. In a cubin they follow the ELF file, where neither the driver nor the
-// linker looks; as a section, they crash nvJitLink 13.0 for sm_100.
+// In PTX they are a comment. In a cubin or an AMD code object they follow the ELF file, where
+// neither the driver nor the linker looks; as a section, they crash nvJitLink 13.0 for sm_100.
 #pragma once
 
 #include <string_view>
@@ -23,7 +23,8 @@
 
 namespace gpukit::compile {
 
-// For PTX, a cubin or LTO IR. If the bytes already tell all, they stay as they are.
+// For PTX, a cubin, LTO IR or an AMD code object. If the bytes already tell all, they stay as they
+// are.
 void write_notes(Image& image);
 
 // Adds what the notes within `place` say, if there are any. Throws "invalid image".

@@ -28,9 +28,11 @@ bool blames_source(const Error& error) {
   return error.status() == GPUKIT_ERROR_COMPILE || error.status() == GPUKIT_ERROR_UNSUPPORTED;
 }
 
-// As cudaMalloc.
+// As cudaMalloc and hipMalloc. A kernel's hipThreadIdx_x is not.
 bool is_runtime_name(std::string_view name) {
-  return name.starts_with("cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z';
+  const bool is_hips = name.starts_with("hip") && name.find('_', 3) + 2 != name.size();
+  const std::size_t length = name.starts_with("cuda") ? 4 : is_hips ? 3 : name.size();
+  return name.size() > length && name[length] >= 'A' && name[length] <= 'Z';
 }
 
 // As "-std=c++20", or its value alone.

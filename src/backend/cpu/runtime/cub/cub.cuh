@@ -4,7 +4,8 @@
 
 #include <cooperative_groups.h>
 
-#if __has_include_next(<cuda/functional>) && __has_include_next(<cuda_fp16.h>)
+#if defined(__GPUKIT_CPU__) && \
+    __has_include_next(<cuda/functional>) && __has_include_next(<cuda_fp16.h>)
 #include <cuda_bf16.h>
 
 // clang-format off

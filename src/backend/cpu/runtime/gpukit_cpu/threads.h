@@ -64,6 +64,14 @@ GPUKIT_CPU_UNCHECKED inline Wait wait(Reason reason, const char* file, unsigned 
   return request;
 }
 
+inline void sync_grid(const char* file, unsigned line) {
+  wait(Reason::grid_barrier, file, line);
+}
+
+GPUKIT_CPU_UNCHECKED inline bool is_cooperative() {
+  return block->cooperative;
+}
+
 [[noreturn]] inline void fail(const char* what, const char* detail, const char* file,
                               unsigned line) {
   block->fail(block, thread_rank(), what, detail, file, line);

@@ -2,7 +2,11 @@
 // with libstdc++.
 #pragma once
 
-#ifdef __CUDACC_RTC__
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+#ifdef __HIPCC_RTC__
+#include <gpukit_hip/standard.h>
+#endif
+
 namespace std {
 
 template <int Words>

@@ -1,0 +1,30 @@
+// Whether a source is HIP or CUDA, and so how many lanes its warps have.
+#pragma once
+
+#include <string>
+
+#include "backend/hip/image/target.hpp"
+#include "compile/source/pre_includes.hpp"
+
+namespace gpukit::backend::hip {
+
+struct Dialect {
+  bool is_hip = false;
+  unsigned wavefront_lanes = 0;
+  unsigned warp_lanes = 0;        // fewer, if a wavefront is two warps
+  bool lanes_are_stated = false;  // by the user
+
+  // For the prelude.
+  [[nodiscard]] std::vector<std::string> defines() const;
+};
+
+// A source is HIP if it includes one of HIP's headers. Throws a compile error if its warps would
+// have 64 lanes and it seems to count on 32.
+Dialect choose_dialect(const compile::Job& job, const compile::PreIncludes& first,
+                       const compile::AmdTarget& target);
+
+// Those of the compiler's macros that programs test, as directives.
+std::string predefined_macros(const compile::Job& job, const compile::AmdTarget& target,
+                              bool is_hip);
+
+}  // namespace gpukit::backend::hip

@@ -1,0 +1,65 @@
+// The CPU device's cooperative groups, CUB and SIMD intrinsics are plain C++ over the few functions
+// here, so AMD's GPUs take those headers too.
+#pragma once
+
+#if __GPUKIT_WARP__ != 32
+#error "this header of CUDA's needs warps of 32 lanes; add GPUKIT_WARP_SIZE=32 to the defines"
+#endif
+
+// hiprtc has its own, whose groups span a wavefront.
+#define cooperative_groups gpukit_groups
+
+#define GPUKIT_CPU_SITE const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()
+
+__device__ inline void __syncthreads(const char*, unsigned) {
+  __syncthreads();
+}
+
+namespace gpukit_cpu {
+
+using Bits = unsigned long long;
+
+template <class A, class B>
+constexpr bool same = __is_same(A, B);
+
+template <bool condition, class T>
+struct Enable {};
+template <class T>
+struct Enable<true, T> {
+  using type = T;
+};
+template <bool condition, class T = int>
+using If = typename Enable<condition, T>::type;
+template <class T>
+using Given = If<true, T>;
+
+template <class To, class From>
+__device__ inline To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+__device__ inline unsigned thread_rank() {
+  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+__device__ inline unsigned lane() {
+  return __gpukit_warp::lane();
+}
+
+__device__ inline Bits shuffle(unsigned, Bits value, unsigned source, const char*, unsigned) {
+  return __gpukit_warp::read(value, source);
+}
+
+__device__ inline void sync_grid(const char*, unsigned) {
+  __ockl_grid_sync();
+}
+
+__device__ inline bool is_cooperative() {
+  return __ockl_grid_is_valid() != 0;
+}
+
+[[noreturn]] __device__ inline void fail(const char* what, const char*, const char*, unsigned) {
+  gpukit_hip::fail(what, "", 0);
+}
+
+}  // namespace gpukit_cpu

@@ -1,0 +1,155 @@
+// Allocations, copies and fills.
+#include "backend/gpu/memory.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "backend/hip/driver/driver.hpp"
+#include "backend/hip/faults.hpp"
+
+namespace gpukit::backend::hip {
+namespace {
+
+// Its type is 0 for ordinary memory.
+PointerAttributes attributes_at(CUdeviceptr address) {
+  PointerAttributes found{};
+  return api().PointerGetAttributes(&found, address) == CUDA_SUCCESS ? found : PointerAttributes{};
+}
+
+CUresult get_attributes(unsigned count, CUpointer_attribute* wanted, void** outputs,
+                        CUdeviceptr address) {
+  const PointerAttributes found = attributes_at(address);
+  const bool is_managed = found.type == managed_memory || found.is_managed != 0;
+  for (unsigned i = 0; i < count; ++i) {
+    const auto give = [&]<class T>(T value) { *static_cast<T*>(outputs[i]) = value; };
+    switch (wanted[i]) {
+      case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        give(is_managed ? unsigned{CU_MEMORYTYPE_DEVICE} : found.type);
+        break;
+      case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: give(found.device); break;
+      case CU_POINTER_ATTRIBUTE_IS_MANAGED: give(is_managed ? 1U : 0U); break;
+      case CU_POINTER_ATTRIBUTE_HOST_POINTER: give(found.on_host); break;
+      default: return CUDA_ERROR_NOT_SUPPORTED;
+    }
+  }
+  return CUDA_SUCCESS;
+}
+
+// HIP takes the same memory twice, and then forgets both at the first release.
+CUresult register_once(void* start, std::size_t size, unsigned flags) {
+  const CUdeviceptr first = gpu::address_of(start);
+  if (attributes_at(first).type != 0 || attributes_at(first + size - 1).type != 0)
+    return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  return api().HostRegister(start, size, flags);
+}
+
+using Clock = std::chrono::steady_clock;
+constinit std::atomic<Clock::time_point> last_free{};
+
+// Freed memory comes back only once a thread of HIP's has retired the commands that used it.
+template <class Allocate>
+CUresult patiently(const Allocate& allocate) {
+  using namespace std::chrono_literals;
+  for (const auto end = last_free.load() + 250ms;; std::this_thread::sleep_for(2ms)) {
+    const CUresult result = allocate();
+    if (result != CUDA_ERROR_OUT_OF_MEMORY || Clock::now() > end) return result;
+  }
+}
+
+// HIP's pool never splits a block, and would give one of a gigabyte for a byte. So it only serves
+// to free without waiting for the device, and the core's cache is the real pool.
+CUresult allocate_afresh(CUdeviceptr* address, std::size_t size, CUmemoryPool pool,
+                         CUstream stream) {
+  api().StreamSynchronize(stream);
+  return patiently([&] {
+    api().MemPoolTrimTo(pool, 0);
+    return api().MallocFromPoolAsync(address, size, pool, stream);
+  });
+}
+
+// Kernels run on after a fault, and the core no longer waits for them. The other ways to free do.
+CUresult free_to_pool(CUdeviceptr address, CUstream stream) {
+  last_free = Clock::now();
+  return has_faulted(current_ordinal()) ? CUDA_SUCCESS : api().FreeAsync(address, stream);
+}
+
+CUresult allocate_alone(CUdeviceptr* address, std::size_t size) {
+  return patiently([&] { return api().Malloc(address, size); });
+}
+
+CUresult free_alone(CUdeviceptr address) {
+  const CUresult result = api().Free(address);
+  last_free = Clock::now();
+  return or_fault(result);
+}
+
+CUresult unmap(CUdeviceptr address, std::size_t size) {
+  return has_faulted(current_ordinal()) ? CUDA_SUCCESS : api().MemUnmap(address, size);
+}
+
+// Unlike HIP's copies between peers and its driver-style ones, these two can be captured.
+CUresult copy_bytes(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
+  return api().MemcpyAsync(to, from, size, copy_by_address, stream);
+}
+
+template <class Box>
+CUresult copy_pitched(const Box* box, CUstream stream) {
+  // With a width of 0, HIP leaves out a check that takes each side for a whole allocation.
+  const BoxCopy copy{.from = {nullptr, {}, box->srcDevice, box->srcPitch, 0, box->srcHeight},
+                     .to = {nullptr, {}, box->dstDevice, box->dstPitch, 0, box->dstHeight},
+                     .extent = {box->WidthInBytes, box->Height, box->Depth},
+                     .kind = copy_by_address};
+  const CUresult result = api().Memcpy3DAsync(&copy, stream);
+  // HIP may still be reading ordinary memory.
+  if (result != CUDA_SUCCESS || attributes_at(box->srcDevice).type != 0) return result;
+  return api().StreamSynchronize(stream);
+}
+
+}  // namespace
+
+void bind_memory(gpu::Driver& to) {
+  GPUKIT_BIND(MemGetInfo);
+  bind(to.MemAlloc, "hipMalloc", allocate_alone);
+  GPUKIT_BIND_AS(MemAllocManaged, MallocManaged);
+  bind(to.MemFree, "hipFree", free_alone);
+  GPUKIT_BIND_AS(MemHostAlloc, HostMalloc);
+  GPUKIT_BIND_AS(MemFreeHost, HostFree);
+  bind(to.MemHostRegister, "hipHostRegister", register_once);
+  GPUKIT_BIND_AS(MemHostUnregister, HostUnregister);
+  GPUKIT_BIND_AS(MemHostGetDevicePointer, HostGetDevicePointer);
+  bind(to.PointerGetAttributes, "hipPointerGetAttributes", get_attributes);
+
+  GPUKIT_BIND(MemPoolCreate);
+  GPUKIT_BIND(MemPoolDestroy);
+  GPUKIT_BIND(MemPoolSetAttribute);
+  GPUKIT_BIND(MemPoolGetAttribute);
+  GPUKIT_BIND(MemPoolSetAccess);
+  GPUKIT_BIND(MemPoolTrimTo);
+  bind(to.MemAllocFromPoolAsync, "hipMallocFromPoolAsync", allocate_afresh);
+  bind(to.MemFreeAsync, "hipFreeAsync", free_to_pool);
+
+  GPUKIT_BIND(MemAddressReserve);
+  GPUKIT_BIND(MemAddressFree);
+  GPUKIT_BIND(MemGetAllocationGranularity);
+  GPUKIT_BIND(MemCreate);
+  GPUKIT_BIND(MemRelease);
+  GPUKIT_BIND(MemMap);
+  bind(to.MemUnmap, "hipMemUnmap", unmap);
+  GPUKIT_BIND(MemSetAccess);
+  GPUKIT_BIND(MemExportToShareableHandle);
+  GPUKIT_BIND(MemImportFromShareableHandle);
+
+  bind(to.MemcpyAsync, "hipMemcpyAsync", copy_bytes);
+  bind(to.MemcpyPeerAsync, "hipMemcpyAsync",
+       [](CUdeviceptr into, CUcontext, CUdeviceptr from, CUcontext, std::size_t size,
+          CUstream stream) { return copy_bytes(into, from, size, stream); });
+  bind(to.Memcpy3DAsync, "hipMemcpy3DAsync", copy_pitched);
+  bind(to.Memcpy3DPeerAsync, "hipMemcpy3DAsync", copy_pitched);
+  GPUKIT_BIND(MemsetD8Async);
+  GPUKIT_BIND(MemsetD16Async);
+  GPUKIT_BIND(MemsetD32Async);
+  GPUKIT_BIND(MemPrefetchAsync);
+}
+
+}  // namespace gpukit::backend::hip
