@@ -18,18 +18,22 @@ core::Communicator::Options communicator_options(const gpukit_communicator_optio
 
 // `describe(pins, rank)` gives the call.
 template <class Describe>
-gpukit_status collective(gpukit_communicator communicator, gpukit_stream stream,
-                         const Describe& describe) {
+[[gnu::hot, gnu::flatten]] gpukit_status collective(gpukit_communicator communicator,
+                                                    gpukit_stream stream,
+                                                    const Describe& describe) {
   return call([&](Pins& pins) {
     core::Communicator& own = pins[communicator];
-    if (own.has_group()) return own.set_aside(pins.share(stream), describe(pins, own.rank()));
-    own.run(pins[stream], describe(pins, own.rank()));
+    core::Stream& on = pins[stream];
+    const core::CollectiveCall made = describe(pins, own.rank());
+    if (own.has_group() && own.set_aside(on, [&] { return pins.share(stream); }, made)) return;
+    own.run(on, made);
   });
 }
 
-gpukit_status collective_of_pair(CallKind kind, gpukit_communicator communicator,
-                                 gpukit_stream stream, gpukit_buffer input, gpukit_buffer output,
-                                 gpukit_type type, gpukit_reduction reduction) {
+[[gnu::hot]] gpukit_status collective_of_pair(CallKind kind, gpukit_communicator communicator,
+                                              gpukit_stream stream, gpukit_buffer input,
+                                              gpukit_buffer output, gpukit_type type,
+                                              gpukit_reduction reduction) {
   return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
     core::Buffer* const from = &pins[input];
     return core::CollectiveCall{kind, from, output == input ? from : &pins[output], type,
@@ -115,17 +119,18 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
   return call([&](Pins& pins) { pins[communicator].session().fail("it was aborted", 0, true); });
 }
 
-gpukit_status gpukit_communicator_all_reduce(gpukit_communicator communicator, gpukit_stream stream,
-                                             gpukit_buffer input, gpukit_buffer output,
-                                             gpukit_type type, gpukit_reduction reduction) {
+[[gnu::hot]] gpukit_status gpukit_communicator_all_reduce(gpukit_communicator communicator,
+                                                          gpukit_stream stream, gpukit_buffer input,
+                                                          gpukit_buffer output, gpukit_type type,
+                                                          gpukit_reduction reduction) {
   return collective_of_pair(CallKind::all_reduce, communicator, stream, input, output, type,
                             reduction);
 }
 
-gpukit_status gpukit_communicator_reduce(gpukit_communicator communicator, gpukit_stream stream,
-                                         gpukit_buffer input, gpukit_buffer output,
-                                         gpukit_type type, gpukit_reduction reduction,
-                                         uint32_t root) {
+[[gnu::hot]] gpukit_status gpukit_communicator_reduce(gpukit_communicator communicator,
+                                                      gpukit_stream stream, gpukit_buffer input,
+                                                      gpukit_buffer output, gpukit_type type,
+                                                      gpukit_reduction reduction, uint32_t root) {
   return collective(communicator, stream, [&](Pins& pins, std::uint32_t rank) {
     return core::CollectiveCall{
         CallKind::reduce, &pins[input], rank == root ? &pins[output] : nullptr, type,
@@ -133,8 +138,9 @@ gpukit_status gpukit_communicator_reduce(gpukit_communicator communicator, gpuki
   });
 }
 
-gpukit_status gpukit_communicator_broadcast(gpukit_communicator communicator, gpukit_stream stream,
-                                            gpukit_buffer buffer, gpukit_type type, uint32_t root) {
+[[gnu::hot]] gpukit_status gpukit_communicator_broadcast(gpukit_communicator communicator,
+                                                         gpukit_stream stream, gpukit_buffer buffer,
+                                                         gpukit_type type, uint32_t root) {
   return collective(communicator, stream, [&](Pins& pins, std::uint32_t rank) {
     core::CollectiveCall made{CallKind::broadcast, nullptr, nullptr, type, 0, root};
     (rank == root ? made.input : made.output) = &pins[buffer];
@@ -142,40 +148,41 @@ gpukit_status gpukit_communicator_broadcast(gpukit_communicator communicator, gp
   });
 }
 
-gpukit_status gpukit_communicator_all_gather(gpukit_communicator communicator, gpukit_stream stream,
-                                             gpukit_buffer input, gpukit_buffer output,
-                                             gpukit_type type) {
+[[gnu::hot]] gpukit_status gpukit_communicator_all_gather(gpukit_communicator communicator,
+                                                          gpukit_stream stream, gpukit_buffer input,
+                                                          gpukit_buffer output, gpukit_type type) {
   return collective_of_pair(CallKind::all_gather, communicator, stream, input, output, type, 0);
 }
 
-gpukit_status gpukit_communicator_reduce_scatter(gpukit_communicator communicator,
-                                                 gpukit_stream stream, gpukit_buffer input,
-                                                 gpukit_buffer output, gpukit_type type,
-                                                 gpukit_reduction reduction) {
+[[gnu::hot]] gpukit_status gpukit_communicator_reduce_scatter(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
+    gpukit_buffer output, gpukit_type type, gpukit_reduction reduction) {
   return collective_of_pair(CallKind::reduce_scatter, communicator, stream, input, output, type,
                             reduction);
 }
 
-gpukit_status gpukit_communicator_send(gpukit_communicator communicator, gpukit_stream stream,
-                                       gpukit_buffer buffer, gpukit_type type, uint32_t peer) {
+[[gnu::hot]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
+                                                    gpukit_stream stream, gpukit_buffer buffer,
+                                                    gpukit_type type, uint32_t peer) {
   return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
     return core::CollectiveCall{CallKind::send, &pins[buffer], nullptr, type, 0, peer};
   });
 }
 
-gpukit_status gpukit_communicator_receive(gpukit_communicator communicator, gpukit_stream stream,
-                                          gpukit_buffer buffer, gpukit_type type, uint32_t peer) {
+[[gnu::hot]] gpukit_status gpukit_communicator_receive(gpukit_communicator communicator,
+                                                       gpukit_stream stream, gpukit_buffer buffer,
+                                                       gpukit_type type, uint32_t peer) {
   return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
     return core::CollectiveCall{CallKind::receive, nullptr, &pins[buffer], type, 0, peer};
   });
 }
 
-gpukit_status gpukit_communicator_begin_group(gpukit_communicator communicator) {
+[[gnu::hot]] gpukit_status gpukit_communicator_begin_group(gpukit_communicator communicator) {
   return call([&](Pins& pins) { pins[communicator].begin_group(); });
 }
 
-gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communicators,
-                                             uint64_t count) {
+[[gnu::hot]] gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communicators,
+                                                          uint64_t count) {
   return call([&](Pins& pins) {
     boost::container::small_vector<core::Communicator*, 8> found;
     std::exception_ptr bad_handle;
@@ -194,7 +201,7 @@ gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communic
   });
 }
 
-gpukit_status gpukit_communicator_end_group(gpukit_communicator communicator) {
+[[gnu::hot]] gpukit_status gpukit_communicator_end_group(gpukit_communicator communicator) {
   return gpukit_communicator_end_groups(&communicator, 1);
 }
 

@@ -164,6 +164,7 @@ class Communicator : public Handle<Communicator, gpukit_communicator, gpukit_com
   template <class Range, class Work>
   static void group_of(const Range& communicators, Work&& work, Where where = {}) {
     std::vector<gpukit_communicator> handles;
+    handles.reserve(std::size(communicators));
     for (const Communicator& one : communicators) handles.push_back(one.handle());
     run_group(handles.data(), handles.size(), std::forward<Work>(work), where);
   }

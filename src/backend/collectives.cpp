@@ -46,7 +46,7 @@ std::string describe_disagreement(std::uint32_t rank, std::string call, std::uin
                          other_rank, other_call);
 }
 
-Arithmetic::Arithmetic(const Collective& operation)
+[[gnu::hot]] Arithmetic::Arithmetic(const Collective& operation)
     : type(operation.type),
       reduction(operation.reduction),
       count(operation.bytes / operation.element_size) {

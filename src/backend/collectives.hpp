@@ -107,8 +107,9 @@ class Collectives : support::Immovable {
   // Gives one that needs no join(). With `to_take_over`, its take_over() follows if all goes well.
   virtual std::shared_ptr<Communicator> borrow(Context& context, void* native, bool to_take_over);
 
-  // What `enqueue` queues on several communicators is one group.
-  virtual void as_one_group(Context& /*any of theirs*/, const std::function<void()>& enqueue) {
+  // What `enqueue` queues on these communicators is one group.
+  virtual void as_one_group(std::span<Communicator* const> /*members*/,
+                            const std::function<void()>& enqueue) {
     enqueue();
   }
 };

@@ -17,6 +17,7 @@ namespace nccl = gpukit::backend::cuda::nccl;
 
 // Two ranks on one GPU take turns, so each operation lasts milliseconds there.
 constexpr int calls_per_trial = 32;
+constexpr int calls_to_warm_up = 4;  // after that long wait
 constexpr int pairs = 40;
 constexpr int count = 256;
 
@@ -37,6 +38,7 @@ void measure_collectives(const gpukit::Communicator& world) {
 
   const auto trial = [&](const auto& work) -> Trial {
     return [&] {
+      for (int i = 0; i < calls_to_warm_up; ++i) work();
       const double taken = seconds([&] {
         for (int i = 0; i < calls_per_trial; ++i) work();
       });

@@ -201,8 +201,9 @@ CUfunction kernel_in(CUcontext context) {
   const std::scoped_lock lock{mutex};
   CUfunction& kernel = kernels[context];
   if (kernel != nullptr) return kernel;
-  test::driver::control().define_kernel(
-      "nccl", [](auto& call) { return call.template get<Plan*>(0)->step(); });
+  test::driver::control().define_kernel("nccl", [](auto& call) {
+    return std::bit_cast<Plan*>(call.template get<std::uintptr_t>(0))->step();
+  });
   CUmodule module = nullptr;
   CU(ModuleLoadDataEx, 2010, &module,
      ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry nccl(.param .u64 plan) { ret; "
@@ -323,7 +324,7 @@ struct Group {
 };
 thread_local Group group;
 
-Result run_group(Group whole) {
+Result run_group(const Group& whole) {
   if (whole.error != Result::success) return whole.error;
   for (const auto& job : whole.jobs) {
     if (const Result result = job(); result != Result::success) return result;
@@ -387,6 +388,7 @@ Result add(Collective::Kind kind, const void* input, void* output, std::size_t c
 #pragma GCC visibility push(default)
 extern "C" {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a type
 #define GPUKIT_DECLARE(name, signature) std::remove_pointer_t<Pointer<signature>> nccl##name;
 GPUKIT_NCCL_FUNCTIONS(GPUKIT_DECLARE)
 

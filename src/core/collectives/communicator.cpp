@@ -12,14 +12,29 @@ namespace {
 
 constexpr std::uint64_t default_timeout_ns = 600'000'000'000;
 
-// Enough for a halo exchange along three axes.
-constexpr std::size_t usual_group_size = 12;
-
 std::uint64_t timeout_or_default(std::uint64_t timeout_ns) {
   return timeout_ns != 0 ? timeout_ns : default_timeout_ns;
 }
 
 }  // namespace
+
+struct Communicator::Group {
+  Communicator& owner;
+  const Stream* stream = nullptr;
+  std::weak_ptr<Stream> live_stream{};  // the owner of a borrowed one may free it after its destroy
+  std::vector<backend::Collective> operations{};
+  std::vector<std::shared_ptr<Buffer>> buffers{};
+  std::vector<Resource*> resources{owner.member_.get()};
+  bool cancelled = false;
+};
+
+[[gnu::hot]] void Communicator::Recycle::operator()(Group* group) const noexcept {
+  group->operations.clear();
+  group->buffers.clear();
+  group->resources.erase(group->resources.begin() + 1, group->resources.end());
+  group->cancelled = false;
+  delete group->owner.spare_group_.exchange(group);
+}
 
 Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicator> native,
                            bool borrowed, const Options& options)
@@ -30,6 +45,12 @@ Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicat
           context, Session::start(context, std::move(native),
                                   timeout_or_default(options.timeout_ns), options.name))) {
   session().set_membership(member_);
+}
+
+Communicator::~Communicator() {
+  session().note_handle_destroyed();
+  group_.reset();
+  delete spare_group_.load();
 }
 
 std::shared_ptr<Communicator> Communicator::create(Context& context,
@@ -88,12 +109,13 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
   session().work().timeout_ns = timeout_or_default(timeout_ns);
 }
 
-backend::Collective Communicator::plan(const Stream& stream, const CollectiveCall& call) const {
+[[gnu::hot]] backend::Collective Communicator::plan(const Stream& stream,
+                                                    const CollectiveCall& call) const {
   context().require_same(stream.context(), "the stream", "the communicator");
   return plan_collective(call, context(), rank_, size_);
 }
 
-void Communicator::run(Stream& stream, const CollectiveCall& call) {
+[[gnu::hot]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
   const std::array operation{plan(stream, call)};
   if (operation.front().is_pairwise()) check_sends_to_self(operation, rank_);
   std::array<Resource*, 3> resources{member_.get()};
@@ -105,41 +127,44 @@ void Communicator::run(Stream& stream, const CollectiveCall& call) {
       std::array{Membership::Share{member_.get(), &stream, operation, {resources.data(), count}}});
 }
 
-void Communicator::set_aside(const std::shared_ptr<Stream>& stream, const CollectiveCall& call) {
-  const backend::Collective operation = plan(*stream, call);
-  session().check();
-  std::unique_lock lock{mutex_};
-  if (!has_group()) {  // another thread has just ended it
-    lock.unlock();
-    return run(*stream, call);
-  }
-  if (group_.operations.empty()) {
-    group_.stream = stream;
-    group_.operations.reserve(usual_group_size);
-    group_.buffers.reserve(usual_group_size);
-  } else if (group_.stream.owner_before(stream) || stream.owner_before(group_.stream)) {
+// It needs the lock.
+[[gnu::hot]] Communicator::Group& Communicator::open_group() {
+  if (!group_) group_.reset(spare_group_.exchange(nullptr));
+  if (!group_) group_.reset(new Group{*this});
+  return *group_;
+}
+
+[[gnu::hot]] bool Communicator::set_aside(
+    Stream& stream, const std::function<std::shared_ptr<Stream>()>& share_stream,
+    const CollectiveCall& call) {
+  const backend::Collective operation = plan(stream, call);
+  const std::scoped_lock lock{mutex_};
+  if (!has_group()) return false;
+  Group& group = open_group();
+  if (group.operations.empty() && (group.stream != &stream || group.live_stream.expired())) {
+    group.live_stream = share_stream();
+    group.stream = &stream;
+  } else if (group.stream != &stream) {
     support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                   "{}: a communicator's group runs on one stream, but this call names another than "
                   "the first did",
                   operation.name());
   }
   for (Buffer* buffer : {call.input, call.output}) {
-    if (buffer != nullptr) group_.buffers.push_back(buffer->shared_from_this());
+    if (buffer == nullptr) continue;
+    group.buffers.push_back(buffer->shared_from_this());
+    group.resources.push_back(&buffer->owner());
   }
-  group_.operations.push_back(operation);
+  group.operations.push_back(operation);
+  return true;
 }
 
-void Communicator::begin_group() {
-  const std::scoped_lock lock{mutex_};
-  depth_.store(depth_ + 1, std::memory_order_relaxed);
-}
-
-bool Communicator::leave_group(bool cancel, Group& outermost) {
+[[gnu::hot]] bool Communicator::leave_group(bool cancel, GroupPointer& outermost) {
   const std::scoped_lock lock{mutex_};
   if (!has_group()) return false;
-  group_.cancelled = group_.cancelled || cancel;
-  depth_.store(depth_ - 1, std::memory_order_relaxed);
-  if (!has_group()) std::swap(group_, outermost);
+  const bool is_outermost = --depth_ == 0;
+  if (cancel) open_group().cancelled = true;
+  if (is_outermost) outermost = std::move(group_);
   return true;
 }
 
@@ -148,14 +173,16 @@ void Communicator::refuse_end() const {
 }
 
 void Communicator::cancel_group() {
-  Group dropped;
+  GroupPointer dropped;
   if (!leave_group(true, dropped)) refuse_end();
 }
 
-void Communicator::end_groups(std::span<Communicator*> communicators) {
+[[gnu::hot]] void Communicator::end_groups(std::span<Communicator*> communicators) {
   using boost::container::small_vector;
-  std::ranges::sort(communicators, {}, [](const Communicator* one) { return one->member_.get(); });
-  small_vector<Group, 1> groups(communicators.size());
+  if (communicators.size() > 1)
+    std::ranges::sort(communicators, {},
+                      [](const Communicator* one) { return one->member_.get(); });
+  small_vector<GroupPointer, 1> groups(communicators.size());
   const Communicator* without_group = nullptr;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (!communicators[i]->leave_group(false, groups[i])) without_group = communicators[i];
@@ -165,7 +192,8 @@ void Communicator::end_groups(std::span<Communicator*> communicators) {
   small_vector<std::shared_ptr<Stream>, 1> streams;
   small_vector<Membership::Share, 1> shares;
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    Group& group = groups[i];
+    if (!groups[i]) continue;
+    const Group& group = *groups[i];
     const Communicator& own = *communicators[i];
     if (group.cancelled) {
       support::fail(GPUKIT_ERROR_INVALID_STATE,
@@ -173,19 +201,16 @@ void Communicator::end_groups(std::span<Communicator*> communicators) {
                     own.session().label());
     }
     if (group.operations.empty()) continue;
-    if (!streams.emplace_back(group.stream.lock()))
+    if (!streams.emplace_back(group.live_stream.lock()))
       support::fail(GPUKIT_ERROR_INVALID_HANDLE, "the group's stream was destroyed before its end");
     const Device& device = own.context().device();
     if (const Device& first = streams.front()->context().device();
-        device.backend() != first.backend()) {
+        &device != &first && device.backend() != first.backend()) {
       support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                     "one group cannot have communicators on {} and on {}", first.label(),
                     device.label());
     }
     check_sends_to_self(group.operations, own.rank_);
-    group.resources.reserve(group.buffers.size() + 1);
-    group.resources.push_back(own.member_.get());
-    for (const auto& buffer : group.buffers) group.resources.push_back(&buffer->owner());
     shares.push_back({own.member_.get(), streams.back().get(), group.operations, group.resources});
   }
   if (!shares.empty()) Membership::submit({shares.data(), shares.size()});

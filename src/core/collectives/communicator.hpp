@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "core/collectives/membership.hpp"
 #include "core/collectives/operations.hpp"
@@ -30,7 +30,7 @@ class Communicator : support::Immovable {
 
   Communicator(Context& context, std::shared_ptr<backend::Communicator> native, bool borrowed,
                const Options& options);
-  ~Communicator() { session().note_handle_destroyed(); }
+  ~Communicator();
 
   [[nodiscard]] Context& context() const { return member_->context(); }
   [[nodiscard]] Session& session() const { return member_->session(); }
@@ -40,27 +40,28 @@ class Communicator : support::Immovable {
 
   void set_timeout(std::uint64_t timeout_ns) const;
 
-  // A call goes to set_aside() if this holds, and else to run().
-  [[nodiscard]] bool has_group() const { return depth_.load(std::memory_order_relaxed) != 0; }
   void run(Stream& stream, const CollectiveCall& call);
-  void set_aside(const std::shared_ptr<Stream>& stream, const CollectiveCall& call);
+  // For the open group. False if another thread has just ended that.
+  bool set_aside(Stream& stream, const std::function<std::shared_ptr<Stream>()>& share_stream,
+                 const CollectiveCall& call);
 
-  void begin_group();
+  [[nodiscard]] bool has_group() const { return depth_.load(std::memory_order_relaxed) != 0; }
+  void begin_group() { ++depth_; }
   static void end_groups(std::span<Communicator*> communicators);
   void cancel_group();
 
  private:
-  struct Group {
-    std::weak_ptr<Stream> stream;  // the owner of a borrowed one may free it after its destroy
-    std::vector<backend::Collective> operations;
-    std::vector<std::shared_ptr<Buffer>> buffers;
-    std::vector<Resource*> resources;
-    bool cancelled = false;
+  struct Group;
+  // Empties a group, and keeps it for the next, which then allocates nothing.
+  struct Recycle {
+    void operator()(Group* group) const noexcept;
   };
+  using GroupPointer = std::unique_ptr<Group, Recycle>;
 
   [[nodiscard]] backend::Collective plan(const Stream& stream, const CollectiveCall& call) const;
-  // Gives the group if it was the outermost, and else an empty one. False if there was none.
-  bool leave_group(bool cancel, Group& outermost);
+  Group& open_group();
+  // Gives the group if it was the outermost, and has anything. False if there was none.
+  bool leave_group(bool cancel, GroupPointer& outermost);
   [[noreturn]] void refuse_end() const;
 
   const std::uint32_t rank_;
@@ -69,8 +70,9 @@ class Communicator : support::Immovable {
   const std::shared_ptr<Membership> member_;
 
   std::mutex mutex_;
-  std::atomic<std::uint64_t> depth_{0};  // changed under the lock
-  Group group_;
+  std::atomic<std::uint64_t> depth_{0};  // lowered only under the lock
+  GroupPointer group_;
+  std::atomic<Group*> spare_group_{nullptr};
 };
 
 }  // namespace gpukit::core

@@ -24,7 +24,7 @@ struct QueuedShare {
   std::span<const Collective> operations;
 };
 
-void enqueue_share(const QueuedShare& share) {
+[[gnu::hot]] void enqueue_share(const QueuedShare& share) {
   Session& session = share.member->session();
   if (!session.native().in_process) return session.native().enqueue(*share.queue, share.operations);
   session.follow_earlier_work(*share.queue);
@@ -32,17 +32,23 @@ void enqueue_share(const QueuedShare& share) {
   session.lead_later_work(*share.queue);
 }
 
+[[gnu::noinline]] void enqueue_as_one_group(std::span<const QueuedShare> shares) {
+  std::vector<backend::Communicator*> members;
+  members.reserve(shares.size());
+  for (const QueuedShare& share : shares) members.push_back(&share.member->session().native());
+  shares.front().member->context().device().collectives().as_one_group(
+      members, [&] { std::ranges::for_each(shares, enqueue_share); });
+}
+
 // It takes the locks from the share at `next` on.
-void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
+[[gnu::hot]] void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
   Session& session = shares[next].member->session();
   const std::scoped_lock alone{session.calling};
   session.check();
   try {
     if (shares.size() == 1) return enqueue_share(shares.front());
     if (next + 1 < shares.size()) return enqueue_shares(shares, next + 1);
-    const Context& context = shares.front().member->context();
-    context.device().collectives().as_one_group(
-        context.native(), [&] { std::ranges::for_each(shares, enqueue_share); });
+    enqueue_as_one_group(shares);
   } catch (const support::Error& error) {
     if (error.status() == GPUKIT_ERROR_COMMUNICATOR && next + 1 == shares.size()) {
       for (const QueuedShare& share : shares)
@@ -85,11 +91,11 @@ Membership::~Membership() {
   });
 }
 
-void Membership::submit(std::span<const Share> shares) {
+[[gnu::hot]] void Membership::submit(std::span<const Share> shares) {
   begin_calls(shares, 0);
 }
 
-void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
+[[gnu::hot]] void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
   Session& session = shares[next].member->session();
   const PeerWork::Call counted{session.work()};
   session.check();
@@ -108,7 +114,7 @@ void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
   session.check();  // an abort may be what ended the call
 }
 
-void Membership::submit_on_streams(std::span<const Share> shares, std::size_t next) {
+[[gnu::hot]] void Membership::submit_on_streams(std::span<const Share> shares, std::size_t next) {
   const Share& share = shares[next];
   share.stream->submit(
       share.resources, [&share] { return work_of(share); },
@@ -122,7 +128,7 @@ void Membership::submit_on_streams(std::span<const Share> shares, std::size_t ne
   share.member->session().mark_progress(share.stream->timeline(), 1);
 }
 
-void Membership::submit_without_empty(std::span<const Share> shares) {
+[[gnu::cold]] void Membership::submit_without_empty(std::span<const Share> shares) {
   std::deque<std::vector<Collective>> kept;
   std::vector<Share> rest;
   for (const Share& share : shares) {
@@ -134,7 +140,7 @@ void Membership::submit_without_empty(std::span<const Share> shares) {
   if (!rest.empty()) submit_on_streams(rest, 0);
 }
 
-void Membership::check_agreement(std::span<const Share> shares) {
+[[gnu::cold]] void Membership::check_agreement(std::span<const Share> shares) {
   std::vector<std::unique_lock<std::mutex>> locks;
   std::deque<std::vector<Collective>> swaps;
   std::vector<QueuedShare> queued;

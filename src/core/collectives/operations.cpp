@@ -19,7 +19,7 @@ template <class... Args>
 }
 
 // The same on every backend, so that what passes on CPU devices passes on NCCL.
-void check_reduction(const Collective& call) {
+[[gnu::hot]] void check_reduction(const Collective& call) {
   if (call.reduction > GPUKIT_REDUCE_AVERAGE)
     refuse_call(call, "{} is not a gpukit_reduction", call.reduction);
   switch (call.type) {
@@ -43,8 +43,9 @@ void check_reduction(const Collective& call) {
 }
 
 // Its address and size; zeros for none.
-std::pair<std::uint64_t, std::uint64_t> checked_side(const Collective& call, const Buffer* buffer,
-                                                     const Context& context) {
+[[gnu::hot]] std::pair<std::uint64_t, std::uint64_t> checked_side(const Collective& call,
+                                                                  const Buffer* buffer,
+                                                                  const Context& context) {
   if (buffer == nullptr) return {};
   context.require_same(buffer->context(), "the buffer", "the communicator");
   const std::uint64_t size = buffer->size();
@@ -62,8 +63,9 @@ std::pair<std::uint64_t, std::uint64_t> checked_side(const Collective& call, con
 }
 
 // One side has `parts` times the other's size. In place, the smaller lies at its rank's part.
-void check_pair(const Collective& call, std::uint64_t input_size, std::uint64_t output_size,
-                std::uint32_t parts, std::uint32_t own_part) {
+[[gnu::hot]] void check_pair(const Collective& call, std::uint64_t input_size,
+                             std::uint64_t output_size, std::uint32_t parts,
+                             std::uint32_t own_part) {
   const bool scatters = call.kind == Collective::Kind::reduce_scatter;
   const std::uint64_t whole_size = scatters ? input_size : output_size;
   if (std::uint64_t wanted = 0;
@@ -91,8 +93,8 @@ void check_pair(const Collective& call, std::uint64_t input_size, std::uint64_t 
 
 }  // namespace
 
-Collective plan_collective(const CollectiveCall& call, const Context& context, std::uint32_t rank,
-                           std::uint32_t size) {
+[[gnu::hot]] Collective plan_collective(const CollectiveCall& call, const Context& context,
+                                        std::uint32_t rank, std::uint32_t size) {
   using Kind = Collective::Kind;
   Collective plan{call.kind, call.type, call.reduction, call.peer};
   if (call.type >= types.size()) refuse_call(plan, "{} is not a gpukit_type", call.type);
@@ -106,7 +108,7 @@ Collective plan_collective(const CollectiveCall& call, const Context& context, s
 
   const auto [input, input_size] = checked_side(plan, call.input, context);
   const auto [output, output_size] = checked_side(plan, call.output, context);
-  if (output_size != 0) call.output->check_writable("write");
+  if (output_size != 0 && call.output->read_only()) call.output->check_writable("write");
   plan.input = input;
   plan.output = output;
   plan.bytes =
@@ -118,7 +120,7 @@ Collective plan_collective(const CollectiveCall& call, const Context& context, s
   return plan;
 }
 
-void check_sends_to_self(std::span<const Collective> group, std::uint32_t rank) {
+[[gnu::hot]] void check_sends_to_self(std::span<const Collective> group, std::uint32_t rank) {
   const auto next = [&](auto from, Collective::Kind kind) {
     return std::find_if(from, group.end(), [&](const Collective& call) {
       return call.kind == kind && call.peer == rank;

@@ -52,7 +52,7 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
     const unsigned sum = unfenced_.load(std::memory_order_relaxed) + weight;
     unfenced_.store(sum < weight_per_fence ? sum : 0, std::memory_order_relaxed);
     if (sum >= weight_per_fence) [[unlikely]]
-      timeline.poll(timeline.now());
+      timeline.mark();
   }
 
   // For a backend that does not itself order work on different queues: before and after that work.

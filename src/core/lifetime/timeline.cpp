@@ -182,6 +182,10 @@ bool Timeline::poll(Epoch epoch) noexcept {
   return passed(epoch) || ask_quietly([&] { return catch_up(epoch); });
 }
 
+void Timeline::mark() noexcept {
+  ask_quietly([this] { return fence(now()); });
+}
+
 void Timeline::wait(Epoch epoch) {
   std::unique_lock lock{mutex_, std::defer_lock};
   if (!passed(epoch)) lock.lock();
@@ -303,7 +307,7 @@ std::vector<std::uint64_t> Timeline::Submit::new_captures() const {
 bool Timeline::close() noexcept {
   --open_in_slot.at(slot_);
   flush();
-  if (borrowed_) ask_quietly([this] { return fence(now()); });
+  if (borrowed_) mark();
   const std::scoped_lock lock{mutex_};
   batch_.reset();
   if (borrowed_) {

@@ -61,6 +61,8 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
   [[nodiscard]] Epoch last_passed() const { return passed_.load(); }
   // Finds out, without blocking. It leaves a batch whole, and fences when that is sent.
   bool poll(Epoch epoch) noexcept;
+  // Fences the work so far, so that a later poll can see how far the queue has come.
+  void mark() noexcept;
   void wait(Epoch epoch);
   // Makes `later`'s next work wait for it; where that cannot be, this call waits.
   void precede(Epoch epoch, Timeline& later);

@@ -14,10 +14,7 @@ namespace {
 // ncclCommDestroy can also wait for the ranks on this machine to call it.
 constexpr std::chrono::seconds patience_for_destroy{2};
 
-// While Collectives::as_one_group() is at work, the communicators that have been given operations.
-thread_local std::vector<class NcclCommunicator*>* in_wider_group = nullptr;
-
-Type type_for(gpukit_type type) {
+[[gnu::hot]] Type type_for(gpukit_type type) {
   const bool is_fp8 = type == GPUKIT_TYPE_F8_E4M3 || type == GPUKIT_TYPE_F8_E5M2;
   if (is_fp8 && library().version < least_version_for_fp8) {
     support::fail(GPUKIT_ERROR_UNSUPPORTED, "NCCL {} cannot reduce FP8; that needs {} or newer",
@@ -56,7 +53,7 @@ struct Outcome {
   }
 };
 
-Outcome issue(const Library& nccl, const Collective& call, Comm comm, Stream stream) {
+[[gnu::hot]] Outcome issue(const Library& nccl, const Collective& call, Comm comm, Stream stream) {
   using Kind = Collective::Kind;
   const auto* const in = std::bit_cast<const void*>(call.input);
   auto* const out = std::bit_cast<void*>(call.output);
@@ -114,7 +111,7 @@ class NcclCommunicator final : public Communicator {
 
   // In a group, NCCL gives out the communicator before it waits, so that it can be aborted.
   void join() override {
-    const Relaxed scope{context_->handle()};
+    const Relaxed scope{handle_};
     finish(grouped(nccl_, [this] {
       const Result result =
           nccl_.CommInitRank(&comm_, static_cast<int>(size), id_, static_cast<int>(rank));
@@ -147,7 +144,7 @@ class NcclCommunicator final : public Communicator {
 
   std::shared_ptr<Communicator> split(std::int32_t color, std::int32_t key) override {
     auto part = color >= 0 ? std::make_shared<NcclCommunicator>(context_, true) : nullptr;
-    const Relaxed scope{context_->handle()};
+    const Relaxed scope{handle_};
     split_off_ = nullptr;
     try {
       finish({nccl_.CommSplit(comm_, part ? color : no_color, key, &split_off_, nullptr),
@@ -162,8 +159,8 @@ class NcclCommunicator final : public Communicator {
     return part;
   }
 
-  void enqueue(Queue& queue, std::span<const Collective> operations) override {
-    const Current scope{context_->handle()};
+  [[gnu::hot]] void enqueue(Queue& queue, std::span<const Collective> operations) override {
+    const Current scope{handle_};
     auto* const stream = static_cast<Stream>(queue.native());
     if (operations.size() == 1) return finish(issue(nccl_, operations.front(), comm_, stream));
     for (const Collective& call : operations) {
@@ -178,11 +175,14 @@ class NcclCommunicator final : public Communicator {
     }));
   }
 
-  // A borrowed one may be of the kind that does not block, as NCCL_COMM_BLOCKING=0 makes all.
   void finish(Outcome outcome) {
-    if (in_wider_group != nullptr && !outcome.failed()) [[unlikely]]
-      return in_wider_group->push_back(this);
-    while (outcome.result == Result::in_progress && !aborted_) [[unlikely]] {
+    if (outcome.result != Result::success) [[unlikely]]
+      wait_or_fail(outcome);
+  }
+
+  // A borrowed one may be of the kind that does not block, as NCCL_COMM_BLOCKING=0 makes all.
+  [[gnu::cold]] void wait_or_fail(Outcome outcome) {
+    while (outcome.result == Result::in_progress && !aborted_) {
       std::this_thread::yield();
       check(nccl_.CommGetAsyncError(comm_, &outcome.result), "CommGetAsyncError");
     }
@@ -215,10 +215,12 @@ class NcclCommunicator final : public Communicator {
   }
 
   [[nodiscard]] void* native() const override { return comm_; }
+  [[nodiscard]] CUcontext context() const { return handle_; }
 
  private:
   const Library& nccl_ = library();
   SharedContext context_;
+  CUcontext handle_ = context_->handle();
   const std::shared_ptr<Owner> owner_;  // null if it is borrowed
   UniqueId id_{};
   Comm comm_ = nullptr;
@@ -263,16 +265,14 @@ class NcclCollectives final : public Collectives {
     return communicator;
   }
 
-  void as_one_group(Context& context, const std::function<void()>& enqueue) override {
-    const Current scope{share(context)->handle()};
-    std::vector<NcclCommunicator*> members;
+  void as_one_group(std::span<Communicator* const> members,
+                    const std::function<void()>& enqueue) override {
+    const Current scope{static_cast<NcclCommunicator*>(members.front())->context()};
     const Outcome outcome = grouped(library(), [&] {
-      in_wider_group = &members;
-      const support::Finally left{[] { in_wider_group = nullptr; }};
       enqueue();
       return Outcome{};
     });
-    for (NcclCommunicator* member : members) member->finish(outcome);
+    for (Communicator* member : members) static_cast<NcclCommunicator*>(member)->finish(outcome);
   }
 };
 

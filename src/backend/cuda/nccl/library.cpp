@@ -17,7 +17,7 @@ constexpr const char* way_out =
 
 // One that the process has loaded comes first: its communicators mean nothing to another copy.
 std::string find_library() {
-  const std::string chosen = support::environment("GPUKIT_NCCL_PATH").value_or("");
+  std::string chosen = support::environment("GPUKIT_NCCL_PATH").value_or("");
   if (!chosen.empty()) return chosen;
   if (dlopen(soname, RTLD_NOW | RTLD_NOLOAD) != nullptr) return soname;
   return find_toolkit_library({"NCCL", "libnccl", "nccl", 2, way_out});
@@ -37,8 +37,8 @@ Library open() {
   Library opened;
   opened.path = file.path();
   const char* missing = nullptr;
-#define GPUKIT_ENTRY(name, signature)                                            \
-  opened.name = reinterpret_cast<Pointer<signature>>(file.symbol("nccl" #name)); \
+#define GPUKIT_ENTRY(name, signature)                                               \
+  opened.name = reinterpret_cast<decltype(opened.name)>(file.symbol("nccl" #name)); \
   missing = opened.name == nullptr ? "nccl" #name : missing;
   GPUKIT_NCCL_FUNCTIONS(GPUKIT_ENTRY)
 #undef GPUKIT_ENTRY
