@@ -64,7 +64,7 @@ TEST_CASE("the installed command runs, and the library needs only the C and C++ 
 TEST_CASE("CMake finds the moved prefix") {
   require_program("cmake");
   CHECK(shell(installed(), R"(
-    cmake -S "$ROOT/examples/cmake" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
+    cmake -S "$ROOT/examples" -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$HERE/prefix" >&2
     cmake --build cmake >&2
     cmake/first)")
             .ends_with(": 5\n"));

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
 project(first CXX)
 find_package(gpukit REQUIRED)
-add_executable(first ../first.cpp)
+add_executable(first first.cpp)
 target_link_libraries(first PRIVATE gpukit::gpukit)
