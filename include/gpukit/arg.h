@@ -58,7 +58,7 @@ enum gpukit_arg_kind_value {
   GPUKIT_ARG_TENSOR_MAP = 11
 };
 
-/** One argument of a launch. It is an array element, so it is 32 bytes for good. */
+/** One argument of a launch. It is an array element, so it will always be 32 bytes. */
 typedef struct gpukit_arg {
   gpukit_arg_kind kind; /**< Says what the other fields mean. */
   gpukit_type type;     /**< Of the scalar or the elements. */

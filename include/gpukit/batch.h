@@ -1,6 +1,6 @@
 /**
  * @file
- * Batches: ordinary launches, at the cost of a graph's.
+ * Batches: ordinary launches that gpukit sends as a graph, which is faster.
  */
 #ifndef GPUKIT_BATCH_H
 #define GPUKIT_BATCH_H
@@ -27,8 +27,8 @@ typedef struct gpukit_batch_info {
  * Begins a batch. Until it ends, the stream's launches, fills and copies between buffers, from any
  * thread, are checked and recorded. The results are those of the same calls with no batch: a call
  * that needs the recorded work sends it first. Batches nest, and every device takes them. On CUDA
- * it can block as a module's load does: once for a context, when that is idle, and while the
- * backlog of releases is at its budget.
+ * it can block: once in each context, to load a kernel of gpukit's while the context is idle, and
+ * whenever GPUKIT_LIMIT_BACKLOG_BYTES or _COUNT is reached.
  * @return GPUKIT_OK.
  * @since 0.2
  */

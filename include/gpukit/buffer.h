@@ -32,15 +32,15 @@ typedef struct gpukit_buffer_options {
   uint32_t struct_size;      /**< Set by the caller. */
   gpukit_memory_kind memory; /**< Device, unpooled, pinned, managed or shareable. */
   /**
-   * If set, memory may be reused while earlier work on this stream still uses it. The buffer is
-   * then valid in this stream's order, and other streams must first wait for an event on it. Only
-   * for GPUKIT_MEMORY_DEVICE.
+   * If set, memory may be reused while earlier work on this stream still uses it. Such a
+   * *stream-ordered* buffer can be used on this stream at once, and other streams must first wait
+   * for an event on it. Only for GPUKIT_MEMORY_DEVICE.
    */
   gpukit_stream stream;
   const char* name; /**< Shown in messages; copied. */
 } gpukit_buffer_options;
 
-/** Told, on a library thread, that gpukit and the device are finished with some memory. */
+/** Called on a library thread when gpukit and the device are finished with some memory. */
 typedef void (*gpukit_release_callback)(void* user_data);
 
 /** Bits of gpukit_borrow_options::flags. @since 0.2 */
@@ -57,9 +57,10 @@ typedef struct gpukit_borrow_options {
   uint32_t struct_size; /**< Set by the caller. */
   uint32_t flags;       /**< `GPUKIT_BORROW_` bits. @since 0.2 */
   /**
-   * Called once, after the last use (for registered memory, when the backlog is next
-   * released); never if the call fails. Without it, the destroy that lets go of the memory last
-   * (the buffer's, a view's or a graph's) waits for the last use.
+   * Called once, when the memory is the caller's again; never if the call fails. That is after its
+   * last use, and for registered memory also after gpukit has unregistered it, which it puts off
+   * while the device is busy. Without a callback, the last destroy (of the buffer, or of a view or
+   * graph that holds it) waits for the last use instead.
    */
   gpukit_release_callback release;
   void* user_data; /**< Passed to `release`. */
@@ -80,7 +81,7 @@ typedef struct gpukit_buffer_info {
 /**
  * Allocates `size` bytes with unspecified contents, aligned to 256 bytes; 0 is allowed. The buffer
  * is valid on every stream unless the options name one. Blocks only if memory is short: it then
- * finishes pending releases, trims and tries again.
+ * waits for the memory of destroyed buffers, frees what it has cached, and tries again.
  * @return GPUKIT_OK, GPUKIT_ERROR_OUT_OF_MEMORY or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_buffer_create(gpukit_context context, uint64_t size,
@@ -99,8 +100,8 @@ GPUKIT_API gpukit_status gpukit_buffer_register(gpukit_context context, void* ho
 
 /**
  * Wraps another library's memory without owning it. `native` is a device address, or a `cl_mem`.
- * The caller keeps it valid as gpukit_borrow_options describes. Its address is known outside, so
- * it is tracked as gpukit_buffer_get_address() describes. Does not block.
+ * The caller keeps it valid as gpukit_borrow_options describes. Other code has its address, so it
+ * is tracked as gpukit_buffer_get_address() describes. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the device cannot use that range.
  */
 GPUKIT_API gpukit_status gpukit_buffer_borrow(gpukit_context context, uint64_t native,
@@ -156,9 +157,9 @@ GPUKIT_API gpukit_status gpukit_buffer_get_context(gpukit_buffer buffer, gpukit_
 /**
  * Gets the device address, for a struct or another library; the buffer still owns the memory.
  * Since gpukit cannot see such uses, the buffer from now on counts as used by every stream that
- * gpukit knows in its context, and the graphs that gpukit captures there keep it. Another library's
- * graph, and any graph for registered or borrowed memory, needs gpukit_buffer_mark_used(). Does not
- * block.
+ * gpukit created or borrowed in its context, and the graphs that gpukit captures there keep it.
+ * Another library's graph, and any graph for registered or borrowed memory, needs
+ * gpukit_buffer_mark_used(). Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_buffer_get_address(gpukit_buffer buffer, uint64_t* address);
@@ -173,7 +174,7 @@ GPUKIT_API gpukit_status gpukit_buffer_get_untracked_address(gpukit_buffer buffe
 
 /**
  * Declares that the work queued on `stream` so far uses the buffer. During a capture, the graph
- * keeps the buffer alive. Borrow a foreign stream to name it here. Does not block.
+ * keeps the buffer alive. To name another library's stream here, borrow it. Does not block.
  * @return GPUKIT_OK.
  */
 GPUKIT_API gpukit_status gpukit_buffer_mark_used(gpukit_buffer buffer, gpukit_stream stream);

@@ -16,10 +16,10 @@
 
 namespace gpukit {
 
-/** Told that work has ended, as a gpukit_callback is. `error` is null if it ended well. */
+/** Called when work has ended, as a gpukit_callback is. `error` is null if it succeeded. */
 using Callback = std::function<void(const Error* error)>;
 
-/** Told that the caller's memory is free again, as a gpukit_release_callback is. */
+/** Called when the caller's memory is free again, as a gpukit_release_callback is. */
 using ReleaseCallback = std::function<void()>;
 
 /** How long to wait: any `std::chrono::duration`. A negative one is 0, and a huge one for ever. */

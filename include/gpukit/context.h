@@ -14,8 +14,9 @@ enum gpukit_context_flag {
   /** A context of its own, not the primary one that the CUDA runtime and PyTorch share. */
   GPUKIT_CONTEXT_PRIVATE = 1,
   /**
-   * Debug mode, as with `GPUKIT_DEBUG=1`: every operation is waited for, new buffers are poisoned
-   * and guarded, and raw pointers are checked. It holds for all handles of the context.
+   * Debug mode, as with `GPUKIT_DEBUG=1`: every operation is waited for, new buffers are filled
+   * with 0xff, writes just outside them are caught, and raw pointers are checked. It holds for all
+   * handles of the context.
    */
   GPUKIT_CONTEXT_DEBUG = 2,
   /**
@@ -48,16 +49,17 @@ enum gpukit_limit_value {
   GPUKIT_LIMIT_MEMORY_CAP_BYTES = 4,
   /** The most device memory, and pinned memory, kept after it falls idle. Default: 256 MiB. */
   GPUKIT_LIMIT_IDLE_MEMORY_BYTES = 5,
-  /** The threads that stage large copies of ordinary memory; 0 leaves them to the driver. */
+  /** How many threads speed up large copies of ordinary memory; 0 leaves those to the driver. */
   GPUKIT_LIMIT_COPY_THREADS = 6,
   /**
-   * The budget of the backlog: destroyed unpooled, managed, registered and evicted pinned memory
-   * and modules, whose release waits for the whole device. Once it is reached, the next call that
-   * makes one of these waits for the device and releases half. Default: 256 MiB.
+   * The driver waits for the whole device when it frees a module, or memory that is not from its
+   * pool. So gpukit puts such frees off until the device is idle, and this is the most that may
+   * wait. Once it is reached, the next call that makes such an object waits for the device and
+   * frees half. Default: 256 MiB.
    * @since 0.2
    */
   GPUKIT_LIMIT_BACKLOG_BYTES = 7,
-  /** The same budget as a count of objects. Default: 128. @since 0.2 */
+  /** The same limit, as a count of objects. Default: 128. @since 0.2 */
   GPUKIT_LIMIT_BACKLOG_COUNT = 8
 };
 
@@ -120,8 +122,9 @@ GPUKIT_API gpukit_status gpukit_context_get_memory_info(gpukit_context context,
                                                         gpukit_memory_info* info);
 
 /**
- * Gives all cached memory back to the driver, and finishes the releases that destroys deferred.
- * Blocks for the work that still uses those objects, and the driver may wait for other work too.
+ * Gives all cached memory back to the driver, and frees the destroyed objects that still wait for
+ * that. Blocks for the work that still uses those objects, and the driver may wait for other work
+ * too.
  * @return GPUKIT_OK.
  */
 GPUKIT_API gpukit_status gpukit_context_trim(gpukit_context context);

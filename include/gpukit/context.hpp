@@ -50,7 +50,7 @@ class Context : public Handle<Context, gpukit_context, gpukit_context_destroy> {
     return info;
   }
 
-  /** Gives cached memory back to the driver, and finishes deferred releases. */
+  /** Gives cached memory back to the driver, and frees what was destroyed. */
   void trim(Where where = {}) const { GPUKIT_TRY(gpukit_context_trim, handle()); }
 
   /** As gpukit_context_get_limit(). */

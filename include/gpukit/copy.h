@@ -122,7 +122,8 @@ GPUKIT_API gpukit_status gpukit_stream_fill(gpukit_stream stream, gpukit_buffer 
                                             uint64_t pattern_size);
 
 /**
- * Queues the move of a managed buffer; use a view for a part of one. Does not block.
+ * Queues the move of a managed buffer; use a view for a part of one. It is a hint, which a GPU
+ * without concurrent managed access ignores. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if it is not managed;
  *   GPUKIT_ERROR_INVALID_STATE during a capture.
  */

@@ -33,8 +33,8 @@ typedef struct gpukit_metric_info {
 } gpukit_metric_info;
 
 /**
- * Counts a chip's metrics: the short names, then the base names. Needs no device. Blocks to load
- * the chip's list.
+ * Counts a chip's metrics: the short names, then the base names. Needs no device, unless CUPTI is
+ * of CUDA 13.2 or later. Blocks to load the chip's list.
  * @return GPUKIT_OK; GPUKIT_ERROR_NOT_FOUND, naming the chips there are; GPUKIT_ERROR_UNAVAILABLE.
  */
 GPUKIT_API gpukit_status gpukit_metric_count(const char* chip, uint32_t* count);

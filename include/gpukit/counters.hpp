@@ -21,7 +21,7 @@ inline std::string chip(Device device, Where where = {}) {
   return name;
 }
 
-/** Describes a metric of a chip. It needs no device. */
+/** Describes a metric of a chip. See gpukit_metric_count(). */
 inline gpukit_metric_info metric(const std::string& chip, const std::string& name,
                                  Where where = {}) {
   auto info = detail::sized<gpukit_metric_info>();
@@ -29,7 +29,7 @@ inline gpukit_metric_info metric(const std::string& chip, const std::string& nam
   return info;
 }
 
-/** Describes every metric of a chip. It needs no device. */
+/** Describes every metric of a chip. See gpukit_metric_count(). */
 inline std::vector<gpukit_metric_info> metrics(const std::string& chip, Where where = {}) {
   std::uint32_t count = 0;
   GPUKIT_TRY(gpukit_metric_count, chip.c_str(), &count);

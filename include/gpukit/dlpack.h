@@ -24,10 +24,11 @@ typedef struct gpukit_tensor_options {
  * Wraps a tensor's bytes in a borrowed buffer, and takes the tensor over: its deleter is called
  * once, on a library thread, after the buffer's last use. If the call fails, the tensor stays the
  * caller's. `stream` is the one on which the producer made the data ready, or NULL if the data is
- * ready now; other streams must first wait for an event on it. Does not block.
- * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the tensor is on another device;
- *   GPUKIT_ERROR_UNSUPPORTED if it is not dense and row-major, is read-only, or is of another major
- *   version of DLPack.
+ * ready now; other streams must first wait for an event on it. A GPU takes pinned and managed
+ * tensors too. Does not block.
+ * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if the tensor is on another device, or in
+ *   ordinary host memory for a GPU; GPUKIT_ERROR_UNSUPPORTED if it is not dense and row-major, is
+ *   read-only, or is of another major version of DLPack.
  */
 GPUKIT_API gpukit_status gpukit_buffer_import_dlpack(gpukit_context context,
                                                      struct DLManagedTensorVersioned* tensor,

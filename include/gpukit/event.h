@@ -84,7 +84,7 @@ GPUKIT_API gpukit_status gpukit_event_get_elapsed_ms(gpukit_event start, gpukit_
                                                      double* milliseconds);
 
 /**
- * Calls `callback` once the work before the event's latest record has ended, well or in a fault.
+ * Calls `callback` once the work before the event's latest record has finished or faulted.
  * `user_data` is kept until then. Does not block.
  * @return As gpukit_event_query(), but GPUKIT_OK after a fault. After a failure the callback is
  *   never called.

@@ -19,6 +19,8 @@
  * - **Structs.** Zero a struct, then set `struct_size` to its `sizeof`. Zero is each field's
  *   default, and a null options pointer means all defaults. Later versions add fields at the end,
  *   and in the place of those called `reserved` or `unused`. So set fields by name, and not those.
+ * - **Uses.** Work *uses* the buffers, kernels and other objects that it is given. gpukit *tracks*
+ *   those uses: it frees nothing that queued work uses, and a blocking read or write waits for it.
  * - **Open sets.** Later versions add statuses, backends, features and kinds.
  */
 #ifndef GPUKIT_GPUKIT_H

@@ -165,7 +165,7 @@ GPUKIT_API gpukit_status gpukit_launch_node(gpukit_stream stream, gpukit_kernel 
  * gpukit_launch(). An empty grid skips the node. Flags and cluster must stay as captured, and
  * native attributes are kept. The graph lets go of the buffers that were replaced. Blocks only as
  * gpukit_graph_destroy() does.
- * @return As gpukit_launch(); GPUKIT_ERROR_INVALID_STATE until the capture has ended well.
+ * @return As gpukit_launch(); GPUKIT_ERROR_INVALID_STATE until the capture has succeeded.
  */
 GPUKIT_API gpukit_status gpukit_node_update(gpukit_node node, const gpukit_launch_config* config,
                                             const gpukit_arg* args, uint64_t arg_count);

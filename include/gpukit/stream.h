@@ -13,15 +13,15 @@ GPUKIT_BEGIN_DECLS
 typedef struct gpukit_stream_options {
   uint32_t struct_size; /**< Set by the caller. */
   /**
-   * From 0 up, and higher runs sooner: CUDA's with the sign turned, so a negative one is refused.
-   * It is cut to the device's highest, which `INT32_MAX` therefore gives.
+   * From 0 up, and higher runs sooner. (CUDA's run from 0 down; a negative one is refused here.)
+   * A number past the device's highest, such as `INT32_MAX`, gives the highest.
    */
   int32_t priority;
   const char* name; /**< Shown in messages and traces; copied. */
 } gpukit_stream_options;
 
 /**
- * Told that work has ended. It runs once, on a library thread and under no lock, so it may call
+ * Called when work has ended. It runs once, on a library thread and under no lock, so it may call
  * gpukit. If `status` is a failure, that thread's last error describes it. Callbacks share their
  * thread: one that blocks delays the others.
  */
@@ -114,7 +114,7 @@ GPUKIT_API gpukit_status gpukit_stream_synchronize_for(gpukit_stream stream, uin
 GPUKIT_API gpukit_status gpukit_stream_wait_event(gpukit_stream stream, gpukit_event event);
 
 /**
- * Calls `callback` once the work queued so far has ended, well or in a fault. A stream's callbacks
+ * Calls `callback` once the work queued so far has finished or faulted. A stream's callbacks
  * run in order, and later work does not wait for them. `user_data` is kept until then. Does not
  * block.
  * @return GPUKIT_OK, even after a fault; GPUKIT_ERROR_INVALID_STATE during a capture. After a
@@ -131,8 +131,8 @@ GPUKIT_API gpukit_status gpukit_stream_add_callback(gpukit_stream stream, gpukit
 GPUKIT_API gpukit_status gpukit_stream_open_fd(gpukit_stream stream, int32_t* fd);
 
 /**
- * Gets the `CUstream` or `cl_command_queue`, valid until the handle is destroyed. From then on
- * gpukit allows for other libraries capturing it. Does not block.
+ * Gets the `CUstream` or `cl_command_queue`, valid until the handle is destroyed. Other libraries
+ * may then queue work on it, and capture it. Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_stream_get_native(gpukit_stream stream, void** native);

@@ -1,6 +1,6 @@
 /**
  * @file
- * Timelines, named ranges and timing. They work on every backend, and need no privileges.
+ * Traces, named ranges and timing. They work on every backend, and need no privileges.
  */
 #ifndef GPUKIT_TRACE_H
 #define GPUKIT_TRACE_H

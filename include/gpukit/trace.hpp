@@ -1,6 +1,6 @@
 /**
  * @file
- * Timelines, named ranges and timing.
+ * Traces, named ranges and timing.
  */
 #ifndef GPUKIT_TRACE_HPP
 #define GPUKIT_TRACE_HPP

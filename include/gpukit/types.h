@@ -33,8 +33,8 @@ typedef __UINT64_TYPE__ uint64_t;
 #endif
 /** @endcond */
 
-/* A handle is a number in a pointer's clothing. It is never dereferenced, so a stale one is an
- * error and not a crash. */
+/* A handle has a pointer's type, but points to nothing. To use one after its destroy is an error,
+ * and not a crash. */
 typedef struct gpukit_device_s* gpukit_device;     /**< A GPU, or the CPU standing in for one. */
 typedef struct gpukit_context_s* gpukit_context;   /**< An address space on a device. */
 typedef struct gpukit_stream_s* gpukit_stream;     /**< An ordered queue of work. */
