@@ -72,7 +72,8 @@ class Context : support::Immovable {
   virtual std::unique_ptr<Event> create_event(std::uint32_t flags) = 0;  // GPUKIT_EVENT_ bits
   virtual std::unique_ptr<Event> borrow_event(void* native);
 
-  // The image is from Device::read_image or from any compiler, so its format may be foreign.
+  // The image is from Device::read_image or from any compiler, so its format may be foreign. It
+  // lasts as long as the module is asked for functions.
   virtual std::unique_ptr<Module> load(const compile::Image& image) = 0;
   // A module that has only that kernel, and owns nothing.
   virtual std::unique_ptr<Module> borrow_function(void* native);

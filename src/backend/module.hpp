@@ -23,6 +23,7 @@ struct FunctionInfo {
   std::uint32_t registers = 0;
   std::array<std::uint32_t, 3> required_block{};    // all zero if any will do, or it is not known
   std::array<std::uint32_t, 3> required_cluster{};  // likewise
+  compile::GridUnit grid_unit = compile::GridUnit::unknown;
 };
 
 struct Shape {

@@ -39,9 +39,13 @@ struct Symbol {
   std::vector<std::string> aliases;  // other spellings: the user's, from the compile options
 };
 
+// What a launch's grid counts. It is clusters for a kernel with __block_size__.
+enum class GridUnit : std::uint8_t { unknown, blocks, clusters };
+
 struct Kernel : Symbol {
   std::vector<Parameter> parameters;
   std::array<std::uint32_t, 3> required_block{};  // all zero if any will do, or it is not known
+  GridUnit grid_unit = GridUnit::unknown;
 };
 
 struct Image {

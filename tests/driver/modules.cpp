@@ -21,6 +21,7 @@ constexpr std::size_t global_bytes = 256;
 struct Module : Object {
   std::vector<Function*> functions;
   std::map<std::string, Memory*> globals;
+  bool is_linked = true;  // which shows only when a kernel is loaded
 };
 
 template <class T>
@@ -64,7 +65,6 @@ class JitLog {
 
 void check_fits_device(const Image& image, const JitLog& log) {
   refuse_unless(!image.target.starts_with("lto_"), CUDA_ERROR_NO_BINARY_FOR_GPU);
-  refuse_unless(gpukit::compile::needs_of(image).undefined.empty(), CUDA_ERROR_NOT_FOUND);
   if (image.format == GPUKIT_FORMAT_FATBIN) return;
   const Settings& settings = state().settings;
   const int device = settings.compute_major * 10 + settings.compute_minor;
@@ -155,10 +155,12 @@ DRIVER_FUNCTION(ModuleLoadDataEx, 2010, CUmodule* handle, const void* bytes, uns
   check_fits_device(image, {option_count, options, values});
   wait_until_idle(context);
   auto& module = create<Module>("module", &context);
+  module.is_linked = gpukit::compile::needs_of(image).undefined.empty();
   for (const auto& kernel : image.kernels) {
     Function& function = *module.functions.emplace_back(&create<Function>("", &context));
     function.symbol = kernel.symbol;
     function.attributes[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = cluster_width(image);
+    function.grid_counts_clusters = image.bytes.find(".blocksareclusters") != std::string::npos;
     for (const auto& parameter : kernel.parameters)
       function.parameter_sizes.push_back(parameter.size);
   }
@@ -189,7 +191,7 @@ DRIVER_FUNCTION(ModuleGetFunction, 2000, CUfunction* function, CUmodule handle,
   current();
   const auto& functions = get<Module>(handle).functions;
   const auto found = std::ranges::find(functions, symbol, &Function::symbol);
-  refuse_unless(found != functions.end(), CUDA_ERROR_NOT_FOUND);
+  refuse_unless(found != functions.end() && get<Module>(handle).is_linked, CUDA_ERROR_NOT_FOUND);
   output(function, **found);
 }
 
@@ -305,7 +307,8 @@ Work kernel_work(const CUDA_KERNEL_NODE_PARAMS& launch, const Context& context) 
     misuse(CUDA_ERROR_INVALID_VALUE, "the function has not opted in to that much shared memory");
   }
   const int cluster = function.attributes.at(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
-  refuse_unless(cluster == 0 || launch.gridDimX % cluster == 0, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  refuse_unless(cluster == 0 || function.grid_counts_clusters || launch.gridDimX % cluster == 0,
+                CUDA_ERROR_INVALID_CLUSTER_SIZE);
   Work work{{&function}, {}};
   KernelCall call{{}, function.globals};
   for (std::size_t i = 0; i < function.parameter_sizes.size(); ++i) {

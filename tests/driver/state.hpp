@@ -73,6 +73,7 @@ struct Array : Object {
 struct Function : Object {
   std::string symbol;
   std::vector<std::size_t> parameter_sizes;
+  bool grid_counts_clusters = false;
   std::atomic<int> max_dynamic_shared = 48 << 10;
   std::map<std::string, void*> globals;
   std::map<int, int> attributes;  // the other ones that were set

@@ -9,9 +9,12 @@ namespace {
 constexpr auto wrong_shape = GPUKIT_ERROR_INVALID_ARGUMENT;
 
 // It stores blockDim.x and gridDim.x, as Triton would write it.
-std::string ptx_demanding(const std::string& directive) {
-  return ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry shape(.param .u64 out)\n" +
-         directive + R"(
+gpukit::Image demanding(const std::string& directive, gpukit_format format) {
+  test::require(GPUKIT_FEATURE_CLUSTER_LAUNCH);
+  const std::string ptx =
+      ".version 8.0\n.target sm_90\n.address_size 64\n"
+      ".visible .entry shape(.param .u64 out)\n" +
+      directive + R"(
 {
   .reg .u32 %r<2>;
   .reg .u64 %rd<1>;
@@ -22,14 +25,12 @@ std::string ptx_demanding(const std::string& directive) {
   st.u32 [%rd0+4], %r1;
   ret;
 })";
+  return gpukit::Image::compile("sm_90", format, ptx);
 }
 
 struct Demanding {
-  Demanding(const std::string& directive, gpukit_format format) {
-    test::require(GPUKIT_FEATURE_CLUSTER_LAUNCH);
-    const auto image = gpukit::Image::compile("sm_90", format, ptx_demanding(directive));
-    kernel = gpukit::Module::load(test::context(), image).kernel("shape");
-  }
+  explicit Demanding(const gpukit::Image& image)
+      : kernel(gpukit::Module::load(test::context(), image).kernel("shape")) {}
 
   void launch(const gpukit::Shape& shape) const { stream.launch(kernel, shape, out); }
 
@@ -56,7 +57,7 @@ TEST_CASE("a count of threads gets the block that the kernel requires") {
     return;
   for (const bool cached : {false, true}) {
     CAPTURE(format, cached);
-    const Demanding rig{".reqntid 96", format};
+    const Demanding rig{demanding(".reqntid 96", format)};
     rig.launch(gpukit::threads(200));
     rig.check_ran_as(96, 3);
     rig.launch(gpukit::grid(2).block(96));
@@ -69,7 +70,7 @@ TEST_CASE("a count of threads gets the block that the kernel requires") {
 
 TEST_CASE("a count of threads is rounded up to the cluster that the kernel requires") {
   const int width = GENERATE(4, 16);
-  const Demanding rig{".reqnctapercluster " + std::to_string(width), GPUKIT_FORMAT_PTX};
+  const Demanding rig{demanding(".reqnctapercluster " + std::to_string(width), GPUKIT_FORMAT_PTX)};
   rig.launch(gpukit::threads(300));
   rig.check_ran_as(256, width);
   for (int round = 0; round < 4; ++round) {
@@ -80,6 +81,24 @@ TEST_CASE("a count of threads is rounded up to the cluster that the kernel requi
   }
   CHECK_FAILS(rig.launch(gpukit::grid(3).block(32)), wrong_shape, "grid x of 3", "multiple");
   CHECK_FAILS(rig.launch(gpukit::grid(16).block(32).cluster(2)), wrong_shape, "2x1x1", "requires");
+}
+
+TEST_CASE("the grid of a kernel with __block_size__ counts clusters, and its block may be 1") {
+  test::require(GPUKIT_FEATURE_CLUSTER_LAUNCH);
+  if (std::stoi(gpukit::dependency("nvrtc").version) < 13) SKIP("NVRTC is of CUDA 12");
+  const auto image = gpukit::Image::compile(test::device().target(),
+                                            GENERATE(GPUKIT_FORMAT_PTX, GPUKIT_FORMAT_CUBIN), R"(
+    __global__ void __block_size__((128, 1, 1), (2, 1, 1)) shape(int* out) {
+      out[0] = blockDim.x, out[1] = gridDim.x;
+    })");
+  const Demanding rig{image};
+  for (const int block : {1, 128}) {
+    rig.launch(gpukit::grid(3).block(block));
+    rig.check_ran_as(128, 6);
+    rig.launch(gpukit::threads(600).block(block));
+    rig.check_ran_as(128, 6);
+  }
+  CHECK_FAILS(rig.launch(gpukit::grid(1).block(64)), wrong_shape, "64x1x1", "128x1x1");
 }
 
 TEST_CASE("code that must still be linked says so when it is loaded") {

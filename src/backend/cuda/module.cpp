@@ -46,6 +46,7 @@ class CudaModule final : public gpu::GpuModule {
     log.resize(log.find('\0'));
     if (result != CUDA_SUCCESS) fail_to_load(result, image, context_->device().info(), log);
     handle_ = loaded;
+    image_ = &image;
     kernels_ = image.kernels;
     listed_count_ = kernels_.size();
     if (image.format == GPUKIT_FORMAT_FATBIN) add_unlisted_kernels();
@@ -54,7 +55,10 @@ class CudaModule final : public gpu::GpuModule {
   std::unique_ptr<Function> function(std::size_t index) override {
     const Relaxed scope{context_->handle()};
     CUfunction function = nullptr;
-    cu().ModuleGetFunction(&function, handle_, kernels_[index].symbol.c_str());
+    // The driver loads a kernel only now, and so refuses it only now.
+    const CUresult result =
+        cu().ModuleGetFunction.result(&function, handle_, kernels_[index].symbol.c_str());
+    if (result != CUDA_SUCCESS) fail_to_load(result, *image_, context_->device().info(), "");
     return std::make_unique<CudaFunction>(*context_, function, kernels_[index],
                                           index < listed_count_);
   }
@@ -79,6 +83,7 @@ class CudaModule final : public gpu::GpuModule {
     compile::distinguish_overloads(std::span{kernels_}.subspan(listed_count_));
   }
 
+  const compile::Image* image_ = nullptr;
   std::size_t listed_count_ = 0;
 };
 

@@ -28,6 +28,7 @@ GpuFunction::GpuFunction(const GpuContext& context, CUfunction handle, const com
       context_(context.ref()),
       multiprocessors_(context.device().info().multiprocessors) {
   info_.required_block = known.required_block;
+  info_.grid_unit = known.grid_unit;
   info_.max_threads_per_block = number(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   info_.static_shared_bytes = number(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   info_.registers = number(CU_FUNC_ATTRIBUTE_NUM_REGS);
@@ -55,7 +56,9 @@ Shape GpuFunction::suggest_shape(std::uint32_t shared_bytes) {
                                                    shared_bytes, 0);
     shape = {static_cast<std::uint32_t>(threads), static_cast<std::uint32_t>(blocks)};
   }
-  shape.blocks -= shape.blocks % std::max(1U, info_.required_cluster[0]);
+  const std::uint32_t cluster = std::max(1U, info_.required_cluster[0]);
+  shape.blocks /= cluster;
+  if (info_.grid_unit != compile::GridUnit::clusters) shape.blocks *= cluster;
   return shape;
 }
 

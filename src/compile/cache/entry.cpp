@@ -18,7 +18,8 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 // Copied as its bytes.
 template <class T>
-concept Plain = std::integral<T> || std::same_as<T, Hash> || std::same_as<T, Stamp>;
+concept Plain =
+    std::integral<T> || std::same_as<T, Hash> || std::same_as<T, Stamp> || std::is_enum_v<T>;
 
 // Each record lists its fields once, for both directions. The images that users save for the CPU
 // and OpenCL devices have this form too, so every later release must still read these fields.
@@ -52,6 +53,12 @@ void for_later_fields(Is<Image> auto& image, const auto& visit) {
   for (auto* kernels : {&image.kernels, &image.hints}) {
     for (auto& kernel : *kernels) std::ranges::for_each(kernel.parameters, visit);
   }
+}
+
+// And these follow those.
+void shape_fields(auto& each, Is<Kernel> auto& kernel) {
+  auto& block = kernel.required_block;
+  each(block[0], block[1], block[2], kernel.grid_unit);
 }
 
 class Writer {
@@ -133,7 +140,7 @@ std::string encode_entry(const Entry& entry) {
   Writer writer;
   writer(entry);
   for_later_fields(entry.image, [&](const Parameter& one) { writer(one.to_const, one.layout); });
-  for (const Kernel& kernel : entry.image.kernels) std::apply(writer, kernel.required_block);
+  for (const Kernel& kernel : entry.image.kernels) shape_fields(writer, kernel);
   return seal_entry(writer.bytes);
 }
 
@@ -153,7 +160,7 @@ std::optional<Entry> decode_entry(std::string_view bytes) {
       reader(one.to_const, layout);
       set_layout(one, layout);
     });
-    for (Kernel& kernel : entry.image.kernels) std::apply(reader, kernel.required_block);
+    for (Kernel& kernel : entry.image.kernels) shape_fields(reader, kernel);
     if (reader.at_end()) return entry;
   } catch (const support::Error&) {
     return std::nullopt;

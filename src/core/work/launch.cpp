@@ -37,6 +37,18 @@ void check_required(const Kernel& kernel, const char* what, const Extent& given,
        kernel.name(), what, given[0], given[1], given[2], required[0], required[1], required[2]);
 }
 
+// Where the grid counts clusters, CUDA takes a block of 1 for the kernel's own.
+Extent effective_block(const backend::FunctionInfo& info, const Extent& block) {
+  const bool is_own = info.grid_unit == compile::GridUnit::clusters && block == Extent{1, 1, 1} &&
+                      info.required_block[0] != 0;
+  return is_own ? info.required_block : block;
+}
+
+// What the grid must be a multiple of; all zero if nothing, or if that is not known.
+Extent grid_step(const backend::FunctionInfo& info) {
+  return info.grid_unit == compile::GridUnit::blocks ? info.required_cluster : Extent{};
+}
+
 void check_whole_clusters(const Kernel& kernel, const Extent& grid, const Extent& cluster) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (cluster[axis] == 0 || grid[axis] % cluster[axis] == 0) continue;
@@ -47,13 +59,14 @@ void check_whole_clusters(const Kernel& kernel, const Extent& grid, const Extent
 
 [[gnu::cold, gnu::noinline]] void refuse_shape(const Kernel& kernel, const backend::Launch& launch,
                                                std::uint64_t shared_bytes) {
-  check_required(kernel, "block", launch.block, kernel.info().required_block);
+  check_required(kernel, "block", effective_block(kernel.info(), launch.block),
+                 kernel.info().required_block);
   // The kernel's limit says more than an axis's does, so a flat block meets that first.
   kernel.check_block(launch.block[0], shared_bytes);
   check_axes(kernel, "block", launch.block, kernel.limits().block);
   kernel.check_block(volume(launch.block), shared_bytes);
   check_axes(kernel, "grid", launch.grid, kernel.limits().grid);
-  check_whole_clusters(kernel, launch.grid, kernel.info().required_cluster);
+  check_whole_clusters(kernel, launch.grid, grid_step(kernel.info()));
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_config(const Kernel& kernel,
@@ -146,8 +159,9 @@ bool has_required_shape(const Kernel& kernel, const backend::Launch& launch) {
   const auto is_multiple = [](std::uint32_t grid, std::uint32_t cluster) {
     return cluster == 0 || grid % cluster == 0;
   };
-  return (info.required_block[0] == 0 || launch.block == info.required_block) &&
-         std::ranges::equal(launch.grid, info.required_cluster, is_multiple);
+  return (info.required_block[0] == 0 ||
+          effective_block(info, launch.block) == info.required_block) &&
+         std::ranges::equal(launch.grid, grid_step(info), is_multiple);
 }
 
 [[gnu::hot]] void cover_threads(const Kernel& kernel, const gpukit_launch_config& config,
@@ -156,10 +170,18 @@ bool has_required_shape(const Kernel& kernel, const backend::Launch& launch) {
   const Kernel::Limits& limits = kernel.limits();
   if (!is_set(config.block)) launch.block = limits.default_block;
   if (launch.block[0] == 0) refuse_axis(kernel, "block", 0, 0, 0);
-  std::uint64_t blocks = divide_up(config.threads, launch.block[0]);
-  const std::uint32_t cluster = config.cluster[0] == 0 && limits.has_required_shape
-                                    ? kernel.info().required_cluster[0]
-                                    : config.cluster[0];
+  std::uint32_t cluster = config.cluster[0];
+  std::uint64_t threads_each = launch.block[0];
+  if (limits.has_required_shape) [[unlikely]] {
+    const backend::FunctionInfo& info = kernel.info();
+    if (info.grid_unit == compile::GridUnit::clusters) {
+      threads_each = std::uint64_t{effective_block(info, launch.block)[0]} *
+                     std::max(1U, info.required_cluster[0]);
+    } else if (cluster == 0) {
+      cluster = info.required_cluster[0];
+    }
+  }
+  std::uint64_t blocks = divide_up(config.threads, threads_each);
   if (cluster > 1 && blocks <= limits.grid[0]) blocks = divide_up(blocks, cluster) * cluster;
   if (blocks > limits.grid[0]) refuse_axis(kernel, "grid", 0, blocks, limits.grid[0]);
   launch.grid[0] = static_cast<std::uint32_t>(blocks);

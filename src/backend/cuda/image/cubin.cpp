@@ -42,6 +42,7 @@ constexpr std::uint8_t max_stack_size = 0x23;
 constexpr std::uint8_t register_count = 0x2f;
 constexpr std::uint8_t cuda_version = 0x37;  // as 124 for CUDA 12.4
 constexpr std::uint8_t large_parameter = 0x45;
+constexpr std::uint8_t blocks_are_clusters = 0x5b;
 // In .nv.compat.
 constexpr std::uint8_t architecture_specific = 0x09;
 
@@ -290,6 +291,7 @@ class Cubin {
           }
           break;
         case required_threads: required_blocks_[info.sh_info] = block_of(payload); break;
+        case blocks_are_clusters: counting_clusters_.insert(info.sh_info); break;
         case parameter_bank: check_bank(payload.get<BankRecord>(0, "a parameter bank")); break;
         default: break;
       }
@@ -355,6 +357,8 @@ class Cubin {
         spend(parameters.size());
         image.kernels.push_back(describe_kernel(name, parameters));
         image.kernels.back().required_block = required_blocks_[entry.st_shndx];
+        image.kernels.back().grid_unit =
+            counting_clusters_.contains(entry.st_shndx) ? GridUnit::clusters : GridUnit::blocks;
       } else if ((type == STT_OBJECT || type == device_variable) && is_user_variable(entry, name)) {
         image.globals.push_back(describe_global(name));
       }
@@ -460,6 +464,7 @@ class Cubin {
   const Elf64_Shdr* symbols_ = nullptr;
   std::map<std::uint64_t, std::vector<Parameter>> parameters_;  // by the section of the code
   std::map<std::uint64_t, std::array<std::uint32_t, 3>> required_blocks_;  // likewise
+  std::set<std::uint64_t> counting_clusters_;                              // likewise
   bool specific_ = false;
 };
 

@@ -70,6 +70,8 @@ void Contents::add(Image part) {
     refine(known, kernel.parameters);
     auto& block = image_.kernels[place->second].required_block;
     if (block != kernel.required_block) block = {};
+    auto& unit = image_.kernels[place->second].grid_unit;
+    if (unit != kernel.grid_unit) unit = GridUnit::unknown;
   }
   for (auto& global : part.globals) {
     if (globals_.insert(global.symbol).second) image_.globals.push_back(std::move(global));

@@ -96,8 +96,10 @@ class Ptx {
     Token token = next_within("a kernel");
     if (token == "(") parameters = read_parameters();
     std::array<std::uint32_t, 3> block{};
+    GridUnit unit = GridUnit::blocks;
     while (token != "{" && token != ";") {
       if (token == ".reqntid") block = read_block();
+      if (token == ".blocksareclusters") unit = GridUnit::clusters;
       token = next_within("a kernel");
       if (token == ".pragma") {
         while (next_within("a kernel") != ";") continue;
@@ -107,6 +109,7 @@ class Ptx {
     skip_block();
     image_.kernels.push_back(describe_kernel(name.text, std::move(parameters)));
     image_.kernels.back().required_block = block;
+    image_.kernels.back().grid_unit = unit;
   }
 
   // "128" or "16, 8".
