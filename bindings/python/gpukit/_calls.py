@@ -98,7 +98,8 @@ def interruptibly(function: Callable[..., T], *arguments: object) -> T:
 
     thread = threading.Thread(target=run, name="gpukit", daemon=True)
     thread.start()
-    thread.join()
+    while thread.is_alive():
+        thread.join(0.04)  # a signal ends no wait if a library has asked for restarts
     if failures:
         raise failures.pop()
     return results[0]

@@ -15,6 +15,10 @@ class Queue(Handle):
     _armed: bool
     _is_legacy: bool
 
+class Scope:
+    parts: tuple[Any, Scope | None]
+    def __new__(cls, stream: Queue, outer: Scope | None, /) -> Scope: ...
+
 class Router(Handle):
     def _note_latest(self, native: int, stream: Queue, /) -> None: ...
 

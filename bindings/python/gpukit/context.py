@@ -21,7 +21,7 @@ from ._devices import device as find_device
 from .buffer import Buffer, Lengths, as_shape, borrow
 from .code import CompileOptions, Image, Module, Source, compile_with
 from .errors import InvalidArgumentError
-from .stream import AnyStream, Event, Stream, native_of, scopes
+from .stream import AnyStream, Event, Stream, native_of, scope
 
 _MOST_BORROWED = 64
 _primary: weakref.WeakValueDictionary[str, Context] = weakref.WeakValueDictionary()
@@ -246,7 +246,8 @@ class Context(_core.Router):
     def _stream_or_scope(self, stream: AnyStream | None) -> Stream | None:
         if stream is not None:
             return self.borrow_stream(stream)
-        return next(reversed(scopes.get()), None)
+        inner = scope.get()
+        return None if inner is None else inner.parts[0]
 
     def _stream_for(self, stream: AnyStream | None) -> Stream:
         return self._stream_or_scope(stream) or self._follow(NO_STREAM)

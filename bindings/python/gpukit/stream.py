@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from .context import Context
 
 
-# The streams of this thread's or task's `with` blocks, the innermost last.
-scopes: ContextVar[tuple[Stream, ...]] = ContextVar("gpukit streams", default=())
+# The innermost of this thread's or task's `with` blocks.
+scope: ContextVar[_core.Scope | None] = ContextVar("gpukit stream", default=None)
 
 
 @dataclass(frozen=True)
@@ -165,11 +165,12 @@ class Stream(_core.Queue, _Waitable):
         return f"<gpukit.Stream{name} on {self.context.device.id}>"
 
     def __enter__(self) -> Stream:
-        scopes.set((*scopes.get(), self))
+        scope.set(_core.Scope(self, scope.get()))
         return self
 
     def __exit__(self, *_: object) -> None:
-        scopes.set(scopes.get()[:-1])
+        inner = scope.get()
+        scope.set(inner and inner.parts[1])
 
     @property
     def native(self) -> int:

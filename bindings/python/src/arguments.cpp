@@ -2,6 +2,8 @@
 
 #include <gpukit/floats.hpp>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace gpukit::python {
@@ -27,6 +29,18 @@ void find_integer_range(Parameter& parameter) {
   parameter.least = info.type % 2 == 0 ? INT64_MIN >> spare : 0;
 }
 
+void find_elements(Parameter& parameter) {
+  const gpukit_parameter_info& info = parameter.info;
+  if (info.kind != GPUKIT_PARAMETER_POINTER || info.pointer_depth > 1) return;
+  const bool integers = info.element >= GPUKIT_TYPE_I8 && info.element <= GPUKIT_TYPE_U64;
+  parameter.elements = info.element == GPUKIT_TYPE_UNKNOWN
+                           ? ~(1U << GPUKIT_TYPE_UNKNOWN)
+                           : 1U << info.element | 1U << (info.element ^ (integers ? 1 : 0));
+  // A pointer to vectors has no type of its own, and needs their alignment.
+  if (info.element != GPUKIT_TYPE_UNKNOWN && info.type == GPUKIT_TYPE_UNKNOWN)
+    parameter.low_bits = 15;
+}
+
 std::vector<Parameter> list_fields(gpukit_kernel kernel, std::vector<std::uint32_t> path,
                                    std::uint32_t count, const auto& label) {
   std::vector<Parameter> all;
@@ -36,6 +50,7 @@ std::vector<Parameter> list_fields(gpukit_kernel kernel, std::vector<std::uint32
     check(gpukit_kernel_get_field_info(kernel, path.data(), path.size(), &one.info));
     one.label = label(path);
     find_integer_range(one);
+    find_elements(one);
     one.fields =
         list_fields(kernel, path, one.info.is_array != 0 ? 1 : one.info.field_count, label);
   }
@@ -51,25 +66,26 @@ std::vector<Parameter> list_fields(gpukit_kernel kernel, std::vector<std::uint32
   raise(status, PyUnicode_AsUTF8AndSize(message.get(), nullptr));
 }
 
-[[gnu::noinline]] gpukit_arg to_16_bits(double value, gpukit_type type, float& rounded) {
-  if (type == GPUKIT_TYPE_BF16) {
-    rounded = BFloat16{value};
-    return gpukit_arg_bf16_bits(BFloat16{value}.bits());
-  }
-  rounded = Half{value};
-  return gpukit_arg_f16_bits(Half{value}.bits());
+// The bits, and the number that they stand for.
+[[gnu::noinline]] std::pair<std::uint32_t, float> to_16_bits(double value, gpukit_type type) {
+  if (type == GPUKIT_TYPE_BF16) return {BFloat16{value}.bits(), BFloat16{value}};
+  return {Half{value}.bits(), Half{value}};
 }
 
 gpukit_arg to_float(PyObject* object, const Parameter& parameter) {
   const double value = PyFloat_AsDouble(object);
   if (value == -1 && PyErr_Occurred() != nullptr) throw Raised{};
-  if (parameter.info.size == 8) return gpukit_arg_f64(value);
-  auto rounded = static_cast<float>(value);
-  const gpukit_arg arg = parameter.info.size == 4 ? gpukit_arg_f32(rounded)
-                                                  : to_16_bits(value, parameter.info.type, rounded);
+  const gpukit_parameter_info& info = parameter.info;
+  if (info.size == 8)
+    return gpukit_arg_scalar(GPUKIT_TYPE_F64, std::bit_cast<std::uint64_t>(value));
+  const auto single = static_cast<float>(value);
+  const auto [bits, rounded] = info.size == 4
+                                   ? std::pair{std::bit_cast<std::uint32_t>(single), single}
+                                   : to_16_bits(value, info.type);
   if (std::isinf(rounded) && !std::isinf(value))
     refuse(GPUKIT_OK, object, parameter, "which is out of the range of");
-  return arg;
+  const gpukit_type narrow = info.type == GPUKIT_TYPE_BF16 ? GPUKIT_TYPE_BF16 : GPUKIT_TYPE_F16;
+  return gpukit_arg_scalar(info.size == 4 ? gpukit_type{GPUKIT_TYPE_F32} : narrow, bits);
 }
 
 gpukit_arg to_integer(PyObject* object, const Parameter& parameter) {
@@ -110,18 +126,9 @@ gpukit_arg to_handle(PyObject* object, const Parameter& parameter) {
   return arg;
 }
 
-bool elements_match(const gpukit_parameter_info& wanted, const DeviceArray& array) {
-  const bool integers = array.type >= GPUKIT_TYPE_I8 && array.type <= GPUKIT_TYPE_U64;
-  if (array.type == GPUKIT_TYPE_UNKNOWN || wanted.pointer_depth > 1) return false;
-  if (wanted.element == GPUKIT_TYPE_UNKNOWN) return true;
-  // A pointer to vectors has no type of its own, and needs their alignment.
-  return (wanted.element == array.type || (integers && (wanted.element ^ 1) == array.type)) &&
-         (wanted.type != GPUKIT_TYPE_UNKNOWN || array.address % 16 == 0);
-}
-
 }  // namespace
 
-std::vector<Parameter> parameters_of(gpukit_kernel kernel) {
+[[gnu::noinline]] std::vector<Parameter> parameters_of(gpukit_kernel kernel) {
   gpukit_kernel_info info{};
   info.struct_size = sizeof info;
   check(gpukit_kernel_get_info(kernel, &info));
@@ -140,12 +147,15 @@ gpukit_arg* Arguments::room_for(std::size_t count) {
   return room_.data() + std::exchange(used_, used_ + count);
 }
 
-[[gnu::hot, gnu::flatten]] std::span<const gpukit_arg> Arguments::convert_all(
+[[gnu::hot, gnu::flatten, gnu::noinline]] std::span<const gpukit_arg> Arguments::convert_all(
     Objects objects, std::span<const Parameter> parameters) {
   const std::size_t count = objects.size();
   gpukit_arg* const args = room_for(count);
-  for (std::size_t i = 0; i < count; ++i)
-    args[i] = count == parameters.size() ? convert(objects[i], parameters[i]) : gpukit_arg{};
+  if (count != parameters.size()) [[unlikely]] {
+    std::fill_n(args, count, gpukit_arg{});
+  } else {
+    for (std::size_t i = 0; i < count; ++i) convert(objects[i], parameters[i], args[i]);
+  }
   return {args, count};
 }
 
@@ -164,7 +174,7 @@ gpukit_arg Arguments::convert_struct(PyObject* tuple, const Parameter& parameter
   for (std::size_t i = 0; i < count; ++i) {
     const Parameter& field =
         parameter.fields.empty() ? unknown : parameter.fields[parameter.info.is_array != 0 ? 0 : i];
-    fields[i] = convert(PyTuple_GetItem(tuple, static_cast<Py_ssize_t>(i)), field);
+    convert(PyTuple_GetItem(tuple, static_cast<Py_ssize_t>(i)), field, fields[i]);
   }
   --depth_;
   return gpukit_arg_fields(fields, count);
@@ -181,24 +191,32 @@ void Arguments::note_stream(std::uint64_t its_stream, PyObject* array) {
   streams_[stream_count_++] = {its_stream, array};
 }
 
-bool Arguments::take_array(PyObject* object, const Parameter& parameter, gpukit_arg& arg) {
-  if (array_count_ == arrays_.size() || parameter.info.kind != GPUKIT_PARAMETER_POINTER)
-    return false;
-  const auto array = reader_.describe(object);
-  if (!array || !elements_match(parameter.info, *array)) return false;
-  arg = gpukit_arg_address(array->address);
+std::uint64_t Arguments::take_array(PyObject* object, const Parameter& parameter) {
+  if (array_count_ == arrays_.size() || parameter.elements == 0 || device_ < 0) return 0;
+  const Reader& reader = Reader::of(Py_TYPE(object));
+  const DeviceArray array = reader.describe(object, device_);
+  if ((parameter.elements >> array.type & 1U) == 0 || (array.address & parameter.low_bits) != 0 ||
+      array.address == 0)
+    return 0;
   arrays_[array_count_++] = object;
-  note_stream(array->stream, object);
-  return true;
+  if (std::exchange(latest_reader_, &reader) != &reader)
+    note_stream(reader.current_stream(device_), object);
+  return array.address;
 }
 
-gpukit_arg Arguments::convert(PyObject* object, const Parameter& parameter) {
-  if (PyLong_CheckExact(object) || PyBool_Check(object)) return to_number(object, true, parameter);
-  if (PyFloat_CheckExact(object)) return to_number(object, false, parameter);
-  if (PyObject_TypeCheck(object, handle_type) && reinterpret_cast<Handle*>(object)->arg.kind != 0)
-    return to_handle(object, parameter);
-  if (gpukit_arg arg; take_array(object, parameter, arg)) return arg;
-  return adapt(object, parameter);
+void Arguments::convert(PyObject* object, const Parameter& parameter, gpukit_arg& arg) {
+  if (PyLong_CheckExact(object) || PyBool_Check(object)) {
+    arg = to_number(object, true, parameter);
+  } else if (PyFloat_CheckExact(object)) {
+    arg = to_number(object, false, parameter);
+  } else if (PyObject_TypeCheck(object, handle_type) &&
+             reinterpret_cast<Handle*>(object)->arg.kind != 0) {
+    arg = to_handle(object, parameter);
+  } else if (const auto address = take_array(object, parameter)) {
+    arg = gpukit_arg_address(address);
+  } else {
+    arg = adapt(object, parameter);
+  }
 }
 
 [[gnu::noinline]] gpukit_arg Arguments::adapt(PyObject* object, const Parameter& parameter) {
@@ -217,7 +235,9 @@ gpukit_arg Arguments::convert(PyObject* object, const Parameter& parameter) {
   PyObject* const its_streams = PyTuple_GetItem(pair, 1);
   for (Py_ssize_t i = 0; i < PyList_Size(its_streams); ++i)
     note_stream(to_unsigned(PyList_GetItem(its_streams, i)), object);
-  return convert(PyTuple_GetItem(pair, 0), parameter);
+  gpukit_arg arg{};
+  convert(PyTuple_GetItem(pair, 0), parameter, arg);
+  return arg;
 }
 
 }  // namespace gpukit::python

@@ -27,6 +27,10 @@ struct Parameter {
   std::int64_t least = 0;
   std::uint64_t most = 0;
   std::uint64_t bits = 0;
+
+  // What it takes as an array: a bit for each gpukit_type, and the bits that an address must lack.
+  std::uint32_t elements = 0;
+  std::uint32_t low_bits = 0;
 };
 
 std::vector<Parameter> parameters_of(gpukit_kernel kernel);
@@ -36,11 +40,12 @@ class Arguments {
   // `device` is the CUDA device whose arrays can go by their address, or -1. `kernel._adapt` turns
   // all else that is no number, tuple or handle into one.
   // NOLINTNEXTLINE(*-member-init): initialising would cost as much as the conversions
-  Arguments(PyObject* kernel, int device) : kernel_(kernel), reader_(device) {}
+  Arguments(PyObject* kernel, int device) : kernel_(kernel), device_(device) {}
 
   // The library refuses a wrong number of them.
   std::span<const gpukit_arg> convert_all(Objects objects, std::span<const Parameter> parameters);
-  gpukit_arg convert(PyObject* object, const Parameter& parameter);
+  // Returning it would go through a copy, which stalls the processor.
+  void convert(PyObject* object, const Parameter& parameter, gpukit_arg& arg);
 
   // Those that went by their address, so that the library does not keep them alive.
   [[nodiscard]] Objects arrays() const { return {arrays_.data(), array_count_}; }
@@ -56,12 +61,14 @@ class Arguments {
  private:
   gpukit_arg adapt(PyObject* object, const Parameter& parameter);
   gpukit_arg convert_struct(PyObject* tuple, const Parameter& parameter);
-  bool take_array(PyObject* object, const Parameter& parameter, gpukit_arg& arg);
+  // Its address, or 0 if it cannot go by that.
+  std::uint64_t take_array(PyObject* object, const Parameter& parameter);
   void note_stream(std::uint64_t its_stream, PyObject* array);
   gpukit_arg* room_for(std::size_t count);
 
   PyObject* kernel_;
-  QuickReader reader_;
+  int device_;
+  const Reader* latest_reader_ = nullptr;
   std::size_t used_ = 0;
   std::size_t array_count_ = 0;
   std::array<gpukit_arg, 32> room_;

@@ -7,9 +7,20 @@
 #include "capi/dlpack_abi.hpp"
 
 namespace gpukit::python {
-namespace {
 
 using dlpack::Tensor;
+
+// DLPack's table of functions for C.
+struct ExchangeTable {
+  std::uint32_t major;
+  std::uint32_t minor;
+  std::array<void*, 4> unused;
+  int (*describe)(void* object, Tensor* tensor);
+  int (*current_stream)(dlpack::DeviceType device_type, std::int32_t device, void** stream);
+};
+
+namespace {
+
 using Versioned = dlpack::Managed;
 
 // The layouts of DLPack that only Python meets.
@@ -17,14 +28,6 @@ struct Legacy {
   Tensor tensor;
   void* manager;
   void (*deleter)(Legacy*);
-};
-
-struct ExchangeTable {
-  std::uint32_t major;
-  std::uint32_t minor;
-  std::array<void*, 4> unused;
-  int (*describe)(void* object, Tensor* tensor);
-  int (*current_stream)(dlpack::DeviceType device_type, std::int32_t device, void** stream);
 };
 
 template <class Managed>
@@ -36,30 +39,32 @@ constexpr auto cuda_device = dlpack::DeviceType::cuda;
 
 constinit Name ptr{"ptr"};
 
-// Complex numbers are left out, since PyTorch may hold them conjugated.
-gpukit_type plain_type(const Tensor& tensor) {
-  if (tensor.lanes != 1) return GPUKIT_TYPE_UNKNOWN;
-  switch (static_cast<int>(tensor.code) << 8 | tensor.bits) {
-    case 0 << 8 | 8: return GPUKIT_TYPE_I8;
-    case 0 << 8 | 16: return GPUKIT_TYPE_I16;
-    case 0 << 8 | 32: return GPUKIT_TYPE_I32;
-    case 0 << 8 | 64: return GPUKIT_TYPE_I64;
-    case 1 << 8 | 8: return GPUKIT_TYPE_U8;
-    case 1 << 8 | 16: return GPUKIT_TYPE_U16;
-    case 1 << 8 | 32: return GPUKIT_TYPE_U32;
-    case 1 << 8 | 64: return GPUKIT_TYPE_U64;
-    case 2 << 8 | 16: return GPUKIT_TYPE_F16;
-    case 2 << 8 | 32: return GPUKIT_TYPE_F32;
-    case 2 << 8 | 64: return GPUKIT_TYPE_F64;
-    case 4 << 8 | 16: return GPUKIT_TYPE_BF16;
-    case 6 << 8 | 8: return GPUKIT_TYPE_BOOL;
-    case 10 << 8 | 8: return GPUKIT_TYPE_F8_E4M3;
-    case 12 << 8 | 8: return GPUKIT_TYPE_F8_E5M2;
-    default: return GPUKIT_TYPE_UNKNOWN;
+// By DLPack's code, and bytes. Complex numbers are left out, since PyTorch may hold them
+// conjugated.
+constexpr auto plain_types = [] {
+  std::array<std::array<std::uint8_t, 9>, 13> all{};
+  for (unsigned i = 0; i < 4; ++i) {
+    all[0][1U << i] = static_cast<std::uint8_t>(GPUKIT_TYPE_I8 + 2 * i);
+    all[1][1U << i] = static_cast<std::uint8_t>(GPUKIT_TYPE_U8 + 2 * i);
   }
+  all[2][2] = GPUKIT_TYPE_F16;
+  all[2][4] = GPUKIT_TYPE_F32;
+  all[2][8] = GPUKIT_TYPE_F64;
+  all[4][2] = GPUKIT_TYPE_BF16;
+  all[6][1] = GPUKIT_TYPE_BOOL;
+  all[10][1] = GPUKIT_TYPE_F8_E4M3;
+  all[12][1] = GPUKIT_TYPE_F8_E5M2;
+  return all;
+}();
+
+gpukit_type plain_type(const Tensor& tensor) {
+  const auto code = static_cast<std::size_t>(tensor.code);
+  const bool listed =
+      tensor.lanes == 1 && code < plain_types.size() && tensor.bits % 8 == 0 && tensor.bits <= 64;
+  return listed ? plain_types[code][tensor.bits / 8] : gpukit_type{GPUKIT_TYPE_UNKNOWN};
 }
 
-std::optional<DeviceArray> through_table(const ExchangeTable& table, PyObject* object, int device) {
+DeviceArray through_table(const ExchangeTable& table, PyObject* object, int device) {
   Tensor tensor{};
   if (table.describe(object, &tensor) != 0) throw Raised{};
   // A tensor that only wraps others has no address.
@@ -71,11 +76,11 @@ std::optional<DeviceArray> through_table(const ExchangeTable& table, PyObject* o
     if (tensor.shape[axis] != 1 && tensor.strides[axis] != dense) return {};
   }
   return DeviceArray{reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset,
-                     plain_type(tensor), 0};
+                     plain_type(tensor)};
 }
 
 // Its __dlpack__ would take longer than the launch.
-[[gnu::noinline]] std::optional<DeviceArray> of_cupy(PyObject* array, int device) {
+[[gnu::noinline]] DeviceArray of_cupy(PyObject* array, int device) {
   static constinit Name data{"data"};
   static constinit Name device_id{"device_id"};
   static constinit Name dense{"_c_contiguous"};
@@ -112,22 +117,8 @@ std::optional<DeviceArray> through_table(const ExchangeTable& table, PyObject* o
   if (dense.of(array).get() != Py_True || number >= types.size() ||
       PyLong_AsLong(its_device.get()) != device)
     return {};
-  return DeviceArray{to_unsigned(ptr.of(memory.get()).get()), types.at(number), 0};
+  return DeviceArray{to_unsigned(ptr.of(memory.get()).get()), types.at(number)};
 }
-
-// How the objects of one type are read. At most one is set.
-struct Reader {
-  const ExchangeTable* table = nullptr;
-  PyObject* cupy_stream = nullptr;
-
-  [[nodiscard]] std::uint64_t current_stream(int device) const {
-    if (table == nullptr)
-      return to_unsigned(ptr.of(Ref{PyObject_CallFunction(cupy_stream, "i", device)}.get()).get());
-    void* stream = nullptr;
-    if (table->current_stream(cuda_device, device, &stream) != 0) throw Raised{};
-    return reinterpret_cast<std::uintptr_t>(stream);
-  }
-};
 
 [[gnu::noinline]] const Reader& reader_of(PyTypeObject* type) {
   static auto& known = *new std::unordered_map<PyTypeObject*, Reader>;
@@ -214,22 +205,27 @@ PyObject* make_capsule(PyObject* /*module*/, PyObject* arguments) {
 
 }  // namespace
 
-[[gnu::hot]] std::optional<DeviceArray> QuickReader::describe(PyObject* object) {
+const Reader& Reader::of(PyTypeObject* type) {
   static constinit PyTypeObject* latest_type = nullptr;
-  static constinit const Reader* latest_reader = nullptr;
-  if (device_ < 0) return {};
-  if (Py_TYPE(object) != latest_type) {
-    latest_reader = &reader_of(Py_TYPE(object));
-    latest_type = Py_TYPE(object);
+  static constinit const Reader* latest = nullptr;
+  if (type != latest_type) [[unlikely]] {
+    latest = &reader_of(type);
+    latest_type = type;
   }
-  const Reader& reader = *latest_reader;
-  auto array = reader.table != nullptr         ? through_table(*reader.table, object, device_)
-               : reader.cupy_stream != nullptr ? of_cupy(object, device_)
-                                               : std::nullopt;
-  if (!array) return {};
-  if (std::exchange(library_, &reader) != &reader) stream_ = reader.current_stream(device_);
-  array->stream = stream_;
-  return array;
+  return *latest;
+}
+
+DeviceArray Reader::describe(PyObject* object, int device) const {
+  if (table != nullptr) return through_table(*table, object, device);
+  return cupy_stream != nullptr ? of_cupy(object, device) : DeviceArray{};
+}
+
+std::uint64_t Reader::current_stream(int device) const {
+  if (table == nullptr) [[unlikely]]
+    return to_unsigned(ptr.of(Ref{PyObject_CallFunction(cupy_stream, "i", device)}.get()).get());
+  void* stream = nullptr;
+  if (table->current_stream(cuda_device, device, &stream) != 0) throw Raised{};
+  return reinterpret_cast<std::uintptr_t>(stream);
 }
 
 void add_arrays(PyObject* module) {

@@ -1,32 +1,30 @@
 // Other libraries' arrays.
 #pragma once
 
-#include <optional>
-
 #include "python.hpp"
 
 namespace gpukit::python {
 
-// A dense, writable array on a CUDA device.
+// A dense, writable array on a CUDA device. The type is unknown for anything else.
 struct DeviceArray {
-  std::uint64_t address;
-  gpukit_type type;
-  std::uint64_t stream;  // its library's current one
+  std::uint64_t address = 0;
+  gpukit_type type = GPUKIT_TYPE_UNKNOWN;
 };
 
-// The short way, for PyTorch and CuPy. It only ever accepts: _arrays.py has the rules and messages.
-// One serves one launch.
-class QuickReader {
- public:
-  // It accepts nothing for a device of -1.
-  explicit QuickReader(int device) : device_(device) {}
+struct ExchangeTable;
 
-  std::optional<DeviceArray> describe(PyObject* object);
+// The short way to read the objects of one type, for PyTorch and CuPy. It only ever accepts:
+// _arrays.py has the rules and messages.
+struct Reader {
+  static const Reader& of(PyTypeObject* type);
 
- private:
-  int device_;
-  const void* library_ = nullptr;  // of the latest array
-  std::uint64_t stream_ = 0;       // that library's current one
+  [[nodiscard]] DeviceArray describe(PyObject* object, int device) const;
+  // Of a library whose array was described.
+  [[nodiscard]] std::uint64_t current_stream(int device) const;
+
+  // At most one is set.
+  const ExchangeTable* table = nullptr;
+  PyObject* cupy_stream = nullptr;
 };
 
 }  // namespace gpukit::python

@@ -47,6 +47,11 @@ constexpr std::size_t vectorcall_count_mask = SIZE_MAX >> 1;
 PyTypeObject* queue_type = nullptr;
 PyTypeObject* router_type = nullptr;
 
+// A `with` block, linked to its stream and the block around it. While none is alive in any thread
+// or task, a launch need not look for its own.
+PyTypeObject* scope_type = nullptr;
+std::size_t scope_count = 0;
+
 constinit Name stream_name{"stream"};
 
 PyObject*& link_of(PyObject* object) {
@@ -94,14 +99,14 @@ PyObject* context_of(PyObject* kernel) {
 
 // That of the innermost `with`, which keeps it; or null.
 PyObject* stream_in_scope() {
-  static constinit PyObject* get_scopes = nullptr;
-  if (get_scopes == nullptr) {
+  static constinit PyObject* get_scope = nullptr;
+  if (scope_count == 0) return nullptr;
+  if (get_scope == nullptr) {
     const Ref streams{PyImport_ImportModule("gpukit.stream")};
-    get_scopes = Name{"get"}.of(Name{"scopes"}.of(streams.get()).get()).release();
+    get_scope = Name{"get"}.of(Name{"scope"}.of(streams.get()).get()).release();
   }
-  const Ref scopes{PyObject_CallNoArgs(get_scopes)};
-  const Py_ssize_t count = Py_SIZE(scopes.get());
-  return count != 0 ? PyTuple_GetItem(scopes.get(), count - 1) : nullptr;
+  const Ref scope{PyObject_CallNoArgs(get_scope)};
+  return Py_IS_TYPE(scope.get(), scope_type) ? PyTuple_GetItem(link_of(scope.get()), 0) : nullptr;
 }
 
 Ref implied_stream(PyObject* context, const Arguments& arguments) {
@@ -143,7 +148,8 @@ void keep_arrays(const Ref& stream, Objects arrays) {
 }
 
 // `named` is the keyword's stream, or None.
-[[gnu::hot]] Ref launch(PyObject* self, Objects given, PyObject* named) {
+[[gnu::hot, gnu::flatten, gnu::noinline]] Ref launch(PyObject* self, Objects given,
+                                                     PyObject* named) {
   static constinit Name borrow{"borrow_stream"};
   static constinit Name join{"_join"};
   static constinit Name synchronize{"synchronize"};
@@ -236,8 +242,8 @@ PyObject* set_node_argument(PyObject* self, PyObject* given) {
   return entry([&] {
     Arguments arguments{self, -1};
     const auto& parameters = parameters_in(self);
-    const gpukit_arg arg =
-        index < parameters.size() ? arguments.convert(value, parameters[index]) : gpukit_arg{};
+    gpukit_arg arg{};
+    if (index < parameters.size()) arguments.convert(value, parameters[index], arg);
     check(without_gil(
         [&] { return gpukit_node_set_arg(handle_of<gpukit_node>(node), index, &arg); }));
     return Ref::to(Py_None);
@@ -259,6 +265,19 @@ void free_linked(PyObject* self) {
   PyObject_GC_UnTrack(self);
   clear_link(self);
   free_handle(self);
+}
+
+PyObject* new_scope(PyTypeObject* type, PyObject* arguments, PyObject* /*keywords*/) {
+  PyObject* const self = PyType_GenericAlloc(type, 0);
+  if (self == nullptr) return nullptr;
+  link_of(self) = Py_NewRef(arguments);
+  ++scope_count;
+  return self;
+}
+
+void free_scope(PyObject* self) {
+  --scope_count;
+  free_linked(self);
 }
 
 PyObject* new_launcher(PyTypeObject* type, PyObject* /*arguments*/, PyObject* /*keywords*/) {
@@ -293,6 +312,14 @@ void add_launches(PyObject* module) {
   PyType_Slot queue_slots[] = {{Py_tp_members, queue_members}, {}};
   queue_type =
       add_type(module, {"gpukit._core.Queue", sizeof(Queue), 0, base, queue_slots}, linked);
+
+  static PyMemberDef scope_members[] = {
+      {"parts", T_OBJECT_EX, offsetof(Linked, link), READONLY, nullptr}, {}};
+  PyType_Slot scope_slots[] = {{Py_tp_new, reinterpret_cast<void*>(new_scope)},
+                               {Py_tp_members, scope_members},
+                               {Py_tp_dealloc, reinterpret_cast<void*>(free_scope)},
+                               {}};
+  scope_type = add_type(module, {"gpukit._core.Scope", sizeof(Linked), 0, 0, scope_slots}, linked);
 
   static PyMethodDef router_methods[] = {{"_note_latest", note_latest, METH_VARARGS, nullptr}, {}};
   PyType_Slot router_slots[] = {{Py_tp_methods, router_methods}, {}};

@@ -93,7 +93,8 @@ void add_handles(PyObject* module) {
 
 }  // namespace
 
-void raise(gpukit_status status, const std::string& message, std::int64_t native_code) {
+[[gnu::noinline]] void raise(gpukit_status status, const std::string& message,
+                             std::int64_t native_code) {
   const Ref errors{PyImport_ImportModule("gpukit.errors")};
   const Ref error{PyObject_CallMethod(errors.get(), "_raised", "iyL", status, message.c_str(),
                                       static_cast<long long>(native_code))};

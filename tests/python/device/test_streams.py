@@ -101,6 +101,7 @@ def test_ctrl_c_ends_a_wait_that_holds_no_gil(context, gate, xy, what):
         "context": context.synchronize,
         "buffer": xy[0].numpy,
     }[what]
+    signal.siginterrupt(signal.SIGINT, False)  # as some libraries leave it
     threading.Timer(0.1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         wait()
