@@ -4,6 +4,10 @@
 #include <array>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "backend/gpu/memory.hpp"
 #include "support/environment.hpp"
 #include "support/thread_pool.hpp"
@@ -18,6 +22,23 @@ constexpr int most_stagers = 4;
 
 // More threads than this gain nothing: the bus is full.
 constexpr std::uint64_t default_threads = 12;
+
+// On some hosts a device reads lines that are still in a processor's cache at a quarter of the
+// speed. A longer copy pushes them out by itself, and is then quicker with ordinary stores.
+constexpr std::uint64_t largest_uncached_copy = 32ULL << 20;
+
+// `to` is aligned.
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t size) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  for (; size - done >= sizeof(__m128i); done += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, size - done);
+}
 
 // Hands a copy out in whole slots, to whichever thread is ready for one. Smaller pieces would be
 // slower, since each costs the stream about as long as a slot takes on the bus.
@@ -70,7 +91,11 @@ class Stager::Lane : support::Immovable {
       const auto chunk = chunks.next();
       if (chunk.size == 0) return;
       if (turn >= 2) driver_.EventSynchronize(event(turn));
-      std::memcpy(slot(turn), job.host + chunk.offset, chunk.size);
+      if (job.size <= largest_uncached_copy) {
+        copy_past_caches(slot(turn), job.host + chunk.offset, chunk.size);
+      } else {
+        std::memcpy(slot(turn), job.host + chunk.offset, chunk.size);
+      }
       driver_.MemcpyAsync(job.device + chunk.offset, address_of(slot(turn)), chunk.size,
                           job.stream);
       if (!chunks.any_left()) return;
