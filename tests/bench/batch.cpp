@@ -1,4 +1,5 @@
 // Batches, beside as many calls of cuLaunchKernel.
+#include <map>
 #include <random>
 
 #include "rig.hpp"
@@ -46,13 +47,29 @@ struct Case {
   const char* source = count_source;
 };
 
+// What all cases share. Both sides use the one stream.
+struct Shared {
+  explicit Shared(const gpukit::Context& context) : stream(context) {
+    for (const char* source : {count_source, saxpy_source}) {
+      for (std::size_t i = 0; i < kernel_count; ++i)
+        kernels[source].push_back(gpukit::Module::compile(context, source).kernel("saxpy"));
+    }
+  }
+
+  gpukit::Stream stream;
+  std::map<const char*, std::vector<gpukit::Kernel>> kernels;
+};
+
 class Sender {
  public:
-  Sender(const gpukit::Context& context, const Case& what) : what_(what), stream_(context) {
-    for (std::size_t i = 0; i < kernel_count; ++i) {
-      kernels_.push_back(gpukit::Module::compile(context, what.source).kernel("saxpy"));
-      functions_.push_back(static_cast<CUfunction>(kernels_.back().native()));
-    }
+  Sender(const gpukit::Context& context, const Shared& shared, const Case& what, unsigned seed)
+      : what_(what),
+        stream_(shared.stream),
+        raw_(static_cast<CUstream>(stream_.native())),
+        kernels_(shared.kernels.at(what.source)),
+        random_(seed) {
+    for (const auto& kernel : kernels_)
+      functions_.push_back(static_cast<CUfunction>(kernel.native()));
     for (std::size_t set = 0; set < argument_sets; ++set) sets_.emplace_back(context, set);
     for (std::size_t i = 0; i < what.sequences; ++i) sequences_.push_back(draw());
   }
@@ -65,7 +82,7 @@ class Sender {
     for (std::size_t i = 0; i < sequence.size(); ++i) {
       ++arguments.emplace_back(&sets_[(first_set + i) % argument_sets])->launches;
     }
-    const auto wait = [&] { raw ? raw_.synchronize() : stream_.synchronize(); };
+    const auto wait = [&] { raw ? cu().StreamSynchronize(raw_) : stream_.synchronize(); };
     const double taken = seconds([&] {
       raw ? launch_raw(sequence, arguments) : launch(sequence, arguments);
       if (what_.to_completion) wait();
@@ -79,7 +96,8 @@ class Sender {
       verify(set.y.read().front() == static_cast<float>(set.launches), what_.work);
     }
     const gpukit_batch_info sent = stream_.batch_info();
-    verify(sent.built == 0 || (what_.changes ? sent.replayed : sent.patched) == 0, what_.work);
+    verify(what_.changes ? sent.replayed == before_.replayed : sent.patched == before_.patched,
+           what_.work);
   }
 
  private:
@@ -103,19 +121,20 @@ class Sender {
     for (std::size_t i = 0; i < sequence.size(); ++i) {
       Arguments& set = *arguments[i];
       std::array<void*, 4> values{&set.a, &set.raw_x, &set.raw_y, &set.n};
-      cu().LaunchKernel(functions_[sequence[i]], 1U, 1U, 1U, unsigned{Rig::n}, 1U, 1U, 0U,
-                        raw_.handle, values.data(), nullptr);
+      cu().LaunchKernel(functions_[sequence[i]], 1U, 1U, 1U, unsigned{Rig::n}, 1U, 1U, 0U, raw_,
+                        values.data(), nullptr);
     }
   }
 
   Case what_;
-  gpukit::Stream stream_;
-  RawStream raw_;
-  std::vector<gpukit::Kernel> kernels_;
+  const gpukit::Stream& stream_;
+  CUstream raw_;
+  const gpukit_batch_info before_ = stream_.batch_info();
+  const std::vector<gpukit::Kernel>& kernels_;
   std::vector<CUfunction> functions_;
   std::vector<Arguments> sets_;
   std::vector<Sequence> sequences_;
-  std::mt19937 random_{1};
+  std::mt19937 random_;
   std::size_t turn_ = 0;
 };
 
@@ -138,9 +157,10 @@ constexpr std::array cases{
 int main() {
   using namespace bench;
   return run_on_gpu([](const gpukit::Context& context) {
-    for (const Case& what : cases) {
-      Sender ours{context, what};
-      Sender theirs{context, what};
+    const Shared shared{context};
+    for (unsigned seed = 0; const Case& what : cases) {
+      Sender ours{context, shared, what, ++seed};
+      Sender theirs{context, shared, what, seed};
       report(what.work, "cuLaunchKernel", "us", 1e6,
              compare(500, [&] { return ours.send(false); }, [&] { return theirs.send(true); }));
       ours.verify_results();

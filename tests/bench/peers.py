@@ -2,7 +2,6 @@
 
 import ctypes
 import importlib
-import itertools
 import json
 import statistics
 import sys
@@ -17,7 +16,7 @@ SOURCE = """extern "C" __global__ void saxpy(float a, const float* x, float* y, 
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] += a * x[i];
 }"""
-COUNT = 50
+COUNT = 100
 MIB = 1 << 20
 SHAPE = gpukit.grid(1).block(32)
 
@@ -171,15 +170,15 @@ def beside_torch(torch):
         return torch.from_numpy(array).cuda()
 
     work, stream = "launch with tensors", context.borrow_stream(torch.cuda.current_stream())
-    raw, turns = raw_launches(stream.native, torch.Tensor.data_ptr), itertools.cycle([0, 1])
+    raw = raw_launches(stream.native, torch.Tensor.data_ptr)
     ones = [make(np.ones(32, np.float32)) for _ in range(2)]
 
     def batch(_, y):
-        turn = next(turns)
-        x, n = ones[turn], 32 + turn
-        with stream.batch():
-            for _ in range(COUNT):
-                saxpy(SHAPE, 1.0, x, y, n)
+        for turn in range(COUNT // 50):
+            x, n = ones[turn], 32 + turn
+            with stream.batch():
+                for _ in range(50):
+                    saxpy(SHAPE, 1.0, x, y, n)
 
     compare_launches(work, "cuLaunchKernel", make, launches, raw)
     compare_launches("batch of 50 with tensors", "cuLaunchKernel", make, batch, raw)
