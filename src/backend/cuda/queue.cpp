@@ -25,12 +25,16 @@ bool gives_context(CUstream stream) {
       launch.block[1], launch.block[2], launch.shared_bytes, stream, launch.values, nullptr));
 }
 
-[[gnu::noinline]] void launch_in_context(CUcontext context, CUstream stream, CudaFunction& function,
-                                         const Launch& launch) {
+bool has_attributes(const Launch& launch) {
+  return (launch.flags | launch.cluster[0] | launch.native_attribute_count) != 0;
+}
+
+[[gnu::hot, gnu::noinline]] void launch_in_context(CUcontext context, CUstream stream,
+                                                   CudaFunction& function, const Launch& launch) {
   const Current scope{context};
   function.allow_shared(launch.shared_bytes);
+  if (!has_attributes(launch) && cu().LaunchKernel) return launch_plainly(stream, function, launch);
   std::vector<CUlaunchAttribute> attributes = attributes_of(launch);
-  if (attributes.empty() && cu().LaunchKernel) return launch_plainly(stream, function, launch);
   if (launch.cluster[0] != 0) function.allow_cluster(launch.cluster);
   const CUlaunchConfig config{.gridDimX = launch.grid[0],
                               .gridDimY = launch.grid[1],
@@ -93,8 +97,8 @@ std::unique_ptr<Queue> CudaQueue::borrow(SharedContext context, CUstream stream)
 
 [[gnu::hot]] void CudaQueue::launch(Function& function, const Launch& launch) {
   auto& kernel = static_cast<CudaFunction&>(function);
-  if ((launch.flags | launch.cluster[0] | launch.native_attribute_count) != 0 ||
-      !stream_gives_context_ || !kernel.allows_shared(launch.shared_bytes)) [[unlikely]] {
+  if (has_attributes(launch) || !stream_gives_context_ ||
+      !kernel.allows_shared(launch.shared_bytes)) [[unlikely]] {
     return launch_in_context(context().handle, stream(), kernel, launch);
   }
   launch_plainly(stream(), kernel, launch);

@@ -32,7 +32,7 @@ CaptureInfo capture_of(ContextRef context, CUstream stream) {
   return capture;
 }
 
-std::uint64_t capture_id_of(ContextRef context, CUstream stream) {
+[[gnu::hot, gnu::flatten]] std::uint64_t capture_id_of(ContextRef context, CUstream stream) {
   const CaptureInfo now = capture_of(context, stream);
   if (now.status == CU_STREAM_CAPTURE_STATUS_NONE) return 0;
   // A spoilt capture has no id, but goes on until it is ended. The driver's ids may start at 0.

@@ -147,7 +147,7 @@ std::int32_t GpuQueue::priority() const {
   return -priority;
 }
 
-std::uint64_t GpuQueue::capture_id() {
+[[gnu::hot]] std::uint64_t GpuQueue::capture_id() {
   return capture_id_of(context_, own_);
 }
 

@@ -59,25 +59,20 @@ std::uint64_t on_host(const backend::Memory* memory) {
 
 }  // namespace
 
-// Returns where the next value goes.
-inline std::size_t CommandList::put(std::size_t at, const void* bytes, std::size_t size) {
-  const std::size_t next = at + words_for(size);
-  if (next >= values_.size()) [[unlikely]]
-    values_.resize(2 * next + 1);
-  Word* const words = &values_[at];
-  words[size / sizeof(Word)] = 0;
-  // A constant size makes it one instruction.
-  if (size == 8) {
-    std::memcpy(words, bytes, 8);
-  } else if (size == 4) {
-    std::memcpy(words, bytes, 4);
-  } else {
-    std::memcpy(words, bytes, size);
-  }
-  return next;
+// Returns where the next value goes. There is then room for `spare` more words.
+inline CommandList::Word* CommandList::put(Word* at, const void* bytes, std::size_t size,
+                                           std::size_t spare) {
+  const auto start = static_cast<std::size_t>(at - values_.data());
+  const std::size_t next = start + words_for(size);
+  if (next + spare >= values_.size()) [[unlikely]]
+    values_.resize(2 * (next + spare) + 1);
+  values_[start + size / sizeof(Word)] = 0;
+  std::memcpy(&values_[start], bytes, size);
+  return &values_[next];
 }
 
-inline void CommandList::add(Kind kind, std::uint64_t detail, Step step) {
+inline void CommandList::add(Kind kind, std::uint64_t detail, const Word* end, Step step) {
+  step.end = static_cast<std::size_t>(end - values_.data());
   step.key = detail << 8 | static_cast<std::uint8_t>(kind);
   steps_.push_back(step);
   end_ = step.end;
@@ -88,26 +83,35 @@ inline void CommandList::add(Kind kind, std::uint64_t detail, Step step) {
 
 [[gnu::hot]] void CommandList::launch(backend::Function& function, const backend::Launch& launch) {
   const LaunchValues shape{launch.grid, launch.block, launch.shared_bytes};
-  std::size_t end = put(end_, &shape, sizeof shape);
+  const std::span parameters{function.info().parameters};
+  Word* end = put(values_.data() + end_, &shape, sizeof shape, parameters.size());
   void* const* value = launch.values;
-  for (const compile::Parameter& parameter : function.info().parameters) {
-    end = put(end, *value++, parameter.size);
+  for (const compile::Parameter& parameter : parameters) {
+    // A constant size makes it one instruction.
+    if (parameter.size == 8) {
+      std::memcpy(end++, *value, 8);
+    } else if (parameter.size == 4) {
+      std::memcpy(&(*end++ = 0), *value, 4);
+    } else {
+      end = put(end, *value, parameter.size, parameters.size());
+    }
+    ++value;
   }
-  add(Kind::launch, function.id, {0, &function, end, launch.cluster, launch.flags});
+  add(Kind::launch, function.id, end, {0, &function, 0, launch.cluster, launch.flags});
 }
 
 void CommandList::copy(const backend::Copy& copy) {
   const CopyValues values{PlaceValues{copy.to.memory, copy.to.offset},
                           PlaceValues{copy.from.memory, copy.from.offset}, copy.width};
   add(Kind::copy, 2 * on_host(copy.to.memory) + on_host(copy.from.memory),
-      {0, nullptr, put(end_, &values, sizeof values), {}, 0});
+      put(values_.data() + end_, &values, sizeof values, 0), {});
 }
 
 void CommandList::fill(const backend::Fill& fill) {
   const FillValues values{PlaceValues{fill.memory, fill.offset}, fill.count, fill.element_size,
                           fill.value};
   add(Kind::fill, std::uint64_t{2} * fill.element_size + on_host(fill.memory),
-      {0, nullptr, put(end_, &values, sizeof values), {}, 0});
+      put(values_.data() + end_, &values, sizeof values, 0), {});
 }
 
 CommandList::Kind CommandList::kind(std::size_t index) const {

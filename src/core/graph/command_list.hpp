@@ -49,8 +49,8 @@ class CommandList final : public backend::Commands {
     std::uint32_t flags;
   };
 
-  std::size_t put(std::size_t at, const void* bytes, std::size_t size);
-  void add(Kind kind, std::uint64_t detail, Step step);
+  Word* put(Word* at, const void* bytes, std::size_t size, std::size_t spare);
+  void add(Kind kind, std::uint64_t detail, const Word* end, Step step);
   [[nodiscard]] Kind kind(std::size_t index) const;
   [[nodiscard]] std::span<const Word> values(std::size_t index) const;
 

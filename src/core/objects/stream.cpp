@@ -135,7 +135,7 @@ void Stream::submit_unusual(const Timeline::Submit& submit, const Work& work,
   const auto run = [&] {
     queue_work(submit, describe, enqueue);
     stamp(submit, work.resources);
-    if (submit.may_be_captured() && timeline_->queue().capturable) report_captures(submit, work, 0);
+    if (submit.may_be_captured()) report_captures(submit, work, 0);
   };
   if (!submit.must_check_in() || work.kind == Work::Kind::marker || !watched()) return run();
   context().observe(
@@ -162,10 +162,6 @@ void Stream::retry_or_fail(const Timeline::Submit& submit, const Work& work,
   const support::Error error = support::to_error(failure);
   throw support::Error{error.status(), support::format("{}: {}", work.name, error.what()),
                        error.native_code()};
-}
-
-std::uint64_t Stream::capture_id(const Timeline::Submit& submit) const {
-  return faults_.guard([&] { return submit.capture_id(); });
 }
 
 void Stream::report_capture(const Work& work, std::uint64_t capture_id) {

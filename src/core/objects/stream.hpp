@@ -80,14 +80,20 @@ class Stream : public InContext, support::Immovable {
 
  private:
   template <class Describe, class Function>
-  [[gnu::noinline]] void batch_or_submit(Timeline::Submit submit,
-                                         std::span<Resource* const> resources, Describe describe,
-                                         Function enqueue) {
+  [[gnu::hot, gnu::noinline]] void batch_or_submit(Timeline::Submit submit,
+                                                   std::span<Resource* const> resources,
+                                                   Describe describe, Function enqueue) {
     if constexpr (std::is_invocable_v<Function, backend::Commands&>) {
       if (submit.in_batch() && add_to_batch(submit, std::cref(enqueue)))
         return stamp(submit, resources);
     }
-    submit_unusual(submit, describe(), std::cref(enqueue));
+    if (submit.in_batch() || submit.must_check_in() || capture_id(submit) != 0)
+      return submit_unusual(submit, describe(), std::cref(enqueue));
+    // The usual way on a stream that other libraries know.
+    queue_work(submit, describe, enqueue);
+    stamp(submit, resources);
+    if (timeline_->queue().capturable && (capture_id(submit) != 0 || submit.state_changed()))
+      report_captures(submit, describe(), 0);
   }
 
   template <class Describe, class Function>
@@ -121,7 +127,9 @@ class Stream : public InContext, support::Immovable {
   void submit_unusual(const Timeline::Submit& submit, const Work& work, const Enqueue& enqueue);
   [[gnu::cold]] void retry_or_fail(const Timeline::Submit& submit, const Work& work,
                                    const Enqueue& enqueue);
-  std::uint64_t capture_id(const Timeline::Submit& submit) const;
+  [[nodiscard]] std::uint64_t capture_id(const Timeline::Submit& submit) const {
+    return faults_.guard([&] { return submit.capture_id(); });
+  }
   void report_capture(const Work& work, std::uint64_t capture_id);
   bool report_captures(const Timeline::Submit& submit, const Work& work, std::uint64_t reported);
 

@@ -63,16 +63,19 @@ inline bool is_plain_buffer(const gpukit_arg& arg, const Accepted& accepted, con
   return accepted.aligned(start);
 }
 
+inline bool is_plain_address(const gpukit_arg& arg, const Accepted& accepted,
+                             const Context& context) {
+  return kind_of(arg) == GPUKIT_ARG_ADDRESS && arg.reserved == 0 && arg.pointer == nullptr &&
+         accepted.pointer_to(arg.type) && !context.debug();
+}
+
 // Of an argument that is neither a buffer nor a scalar. Null unless it is plainly right.
 inline const void* other_value(const gpukit_arg& arg, const Accepted& accepted,
                                const Context& context) {
-  if (arg.reserved != 0 || arg.type >= types.size()) return nullptr;
-  if (arg.kind == GPUKIT_ARG_STRUCT || arg.kind == GPUKIT_ARG_BYTES) {
-    return arg.type == 0 && accepted.bytes(arg.kind, arg.value) ? arg.pointer : nullptr;
-  }
-  const bool right = arg.kind == GPUKIT_ARG_ADDRESS && arg.pointer == nullptr &&
-                     accepted.pointer_to(arg.type) && !context.debug();
-  return right ? &arg.value : nullptr;
+  if (is_plain_address(arg, accepted, context)) return &arg.value;
+  const bool right = (arg.kind == GPUKIT_ARG_STRUCT || arg.kind == GPUKIT_ARG_BYTES) &&
+                     (arg.type | arg.reserved) == 0 && accepted.bytes(arg.kind, arg.value);
+  return right ? arg.pointer : nullptr;
 }
 
 // A grid and a block along x alone, within the limits. An x of 0 wraps around.
@@ -102,7 +105,7 @@ class OtherArguments {
   // Takes the end of the resources. Returns their new end, or null unless all is plainly right.
   Resource** pack(const Kernel& kernel, std::span<const gpukit_arg> args, Pins& pins,
                   PlainArguments& all, Resource** end) {
-    Packer packer{kernel.context(), pins, all, end};
+    Packer packer{kernel.context(), pins, end};
     std::size_t filled = 0;
     for (std::size_t i = 0; i < args.size(); ++i) {
       if (is_scalar(args[i]) || is_buffer(args[i])) continue;
@@ -122,20 +125,22 @@ class OtherArguments {
 
  private:
   struct Packer {
-    bool pack(const gpukit_arg& arg, const Rule& rule, std::byte* to) {
+    bool pack(const gpukit_arg& arg, const Rule& rule, std::byte* start) {
       if (arg.value != rule.field_count || arg.value == 0 || arg.pointer == nullptr ||
           (arg.type | arg.reserved) != 0)
         return false;
-      for (std::size_t i = 0; i < rule.field_count; ++i) {
-        if (!pack_field(static_cast<const gpukit_arg*>(arg.pointer)[i], rule.field(i),
-                        to + rule.offset_of(i)))
-          return false;
+      const Rule* inner = rule.fields.data();
+      const bool is_array = rule.is_array;
+      for (const gpukit_arg& field :
+           std::span{static_cast<const gpukit_arg*>(arg.pointer), arg.value}) {
+        if (!pack_field(field, *inner, is_array ? start : start + inner->offset)) return false;
+        start += is_array ? inner->size : 0;
+        inner += is_array ? 0 : 1;
       }
       return true;
     }
 
     bool pack_field(const gpukit_arg& arg, const Rule& rule, std::byte* to) {
-      if (arg.kind == GPUKIT_ARG_FIELDS) return pack(arg, rule, to);
       if (is_buffer(arg)) {
         const Buffer* buffer = pins.pin_buffer(arg.pointer);  // pins run out before resources
         std::uint64_t address = 0;
@@ -144,17 +149,21 @@ class OtherArguments {
         *end++ = &buffer->owner();
         return true;
       }
+      if (!is_scalar(arg) || rule.size != 4) return pack_other(arg, rule, to);
+      std::memcpy(to, &arg.value, 4);  // a constant size makes it one instruction
+      return is_plain_scalar(arg, rule.accepted);
+    }
+
+    [[gnu::noinline]] bool pack_other(const gpukit_arg& arg, const Rule& rule, std::byte* to) {
+      if (arg.kind == GPUKIT_ARG_FIELDS) return pack(arg, rule, to);
       const bool plain = is_scalar(arg) && is_plain_scalar(arg, rule.accepted);
       const void* bytes = plain ? &arg.value : other_value(arg, rule.accepted, context);
-      if (bytes == nullptr) return false;
-      // A constant size makes it one instruction.
-      rule.size == 4 ? std::memcpy(to, bytes, 4) : std::memcpy(to, bytes, rule.size);
-      return true;
+      if (bytes != nullptr) std::memcpy(to, bytes, rule.size);
+      return bytes != nullptr;
     }
 
     const Context& context;
     Pins& pins;
-    PlainArguments& all;
     Resource** end;
   };
 
@@ -218,7 +227,7 @@ bool launch_if_plain(Stream& stream, Kernel& kernel, const gpukit_launch_config&
     all.values[i] = &arg.value;
     all.resources[1 + i] = &kernel;
     if (!is_scalar(arg)) [[unlikely]] {
-      has_others = true;
+      has_others = has_others || !is_plain_address(arg, accepted[i], *context);
     } else if (!is_plain_scalar(arg, accepted[i])) [[unlikely]] {
       return false;
     }
