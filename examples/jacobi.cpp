@@ -161,8 +161,17 @@ bool as_process(const std::vector<gpukit::Device>& devices, int rank,
       throw std::runtime_error("there is no id in " + id_file.string());
     std::this_thread::sleep_for(10ms);
   }
-  const gpukit::Communicator world{gpukit::Context{device}, id, rank, size, {timeout}};
-  if (rank == 0) std::filesystem::remove(id_file);
+  const auto remove_file = [&] {
+    if (rank == 0) std::filesystem::remove(id_file);
+  };
+  gpukit::Communicator world;
+  try {
+    world = {gpukit::Context{device}, id, rank, size, {timeout}};
+  } catch (const gpukit::Error&) {
+    remove_file();  // or the next run might read it
+    throw;
+  }
+  remove_file();
   return solve(world);
 }
 

@@ -48,8 +48,8 @@ void end_case(test::Rank& own) {
 RANK_CASE("absent", "a peer that never joins gives a status within the timeout") {
   const CommunicatorId id = own.new_id();
   if (own.rank == 0) {
-    EXPECT_FAILS(Communicator(own.context, id, 0, own.size, {2s, "lonely"}), failed,
-                 "communicator \"lonely\" (rank 0 of", "not all ranks came to join", "2 s");
+    EXPECT_FAILS(Communicator(own.context, id, 0, own.size, {1s, "lonely"}), failed,
+                 "communicator \"lonely\" (rank 0 of", "not all ranks came to join", "1 s");
   }
   own.barrier();
   expect_context_works(own);
