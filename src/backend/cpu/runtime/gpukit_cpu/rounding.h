@@ -19,6 +19,13 @@ enum Rounding {
 #endif
 int set_rounding(int) __asm__("fesetround");
 
+// GCC ignores a volatile read of what is not itself volatile, and would use another mode's result.
+template <class T>
+inline T afresh(T operand) {
+  const volatile T kept = operand;
+  return kept;
+}
+
 // The volatile operands and result keep the operation between the two calls.
 template <Rounding mode, class Result, class Operation, class... Operands>
 inline Result rounded(Operation operation, Operands... operands) {
@@ -26,7 +33,7 @@ inline Result rounded(Operation operation, Operands... operands) {
     return operation(operands...);
   } else {
     set_rounding(mode);
-    const volatile Result result = operation(*static_cast<volatile Operands*>(&operands)...);
+    const volatile Result result = operation(afresh(operands)...);
     set_rounding(round_rn);
     return result;
   }
