@@ -291,7 +291,11 @@ def borrow(context: Context, array: _arrays.Array) -> Buffer:
         )
 
     if backends.get(place) != device.backend or (place in _DEVICE_MEMORY and index != device.index):
-        names = {_arrays.CPU: "the host", _arrays.CUDA: f"cuda:{index}", _arrays.ROCM: f"hip:{index}"}
+        names = {
+            _arrays.CPU: "the host",
+            _arrays.CUDA: f"cuda:{index}",
+            _arrays.ROCM: f"hip:{index}",
+        }
         raise refusal(names.get(place, f"DLPack's device {array.device}"))
     try:
         with handed_over([array.owner].clear) as owner:

@@ -59,6 +59,7 @@ sources += custom_target(
     'runtime/gpukit_cpu/cub_move.h',
     'runtime/gpukit_cpu/cub_reduce.h',
     'runtime/gpukit_cpu/cub_scan.h',
+    'runtime/gpukit_cpu/hip_macros.h',
     'runtime/gpukit_cpu/entry.h',
     'runtime/gpukit_cpu/half.h',
     'runtime/gpukit_cpu/hooks.h',

@@ -121,9 +121,10 @@
   X(UserObjectRelease, 11030)                        \
   X(GraphRetainUserObject, 11030)
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `name`
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `name`
 #define GPUKIT_GPU_ENTRY(name, version) \
   gpu::Entry<PFN_cu##name##_v##version> name{this, "cu" #name, version};
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace gpukit::backend::gpu {
 

@@ -138,8 +138,6 @@ using Flags64 = unsigned long long;
   X(MemSetAccess, CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t)                   \
   X(MemExportToShareableHandle, void*, Physical, CUmemAllocationHandleType, Flags64)               \
   X(MemImportFromShareableHandle, Physical*, void*, CUmemAllocationHandleType)                     \
-  X(IpcGetEventHandle, CUipcEventHandle*, CUevent)                                                 \
-  X(IpcOpenEventHandle, CUevent*, CUipcEventHandle)                                                \
   X(MemcpyAsync, CUdeviceptr, CUdeviceptr, std::size_t, int, CUstream)                             \
   X(Memcpy3DAsync, const BoxCopy*, CUstream)                                                       \
   X(MemsetD8Async, CUdeviceptr, unsigned char, std::size_t, CUstream)                              \

@@ -21,6 +21,7 @@ class HipQueue final : public gpu::GpuQueue {
   // Some of HIP's functions take the legacy stream's handle for an address.
   HipQueue(gpu::SharedContext owner, CUstream borrowed) : GpuQueue(std::move(owner)) {
     borrow_stream(borrowed == CU_STREAM_LEGACY ? nullptr : borrowed);
+    capturable = borrowed != nullptr && borrowed != CU_STREAM_LEGACY;
   }
 
   void launch(Function& function, const Launch& launch) override {

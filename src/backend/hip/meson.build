@@ -6,6 +6,7 @@ sources += files(
   'driver/contexts.cpp',
   'driver/driver.cpp',
   'driver/graphs.cpp',
+  'driver/mappings.cpp',
   'driver/memory.cpp',
   'driver/streams.cpp',
   'faults.cpp',

@@ -182,7 +182,6 @@ class Compilation {
       message += support::format("\n{} stands for the kernel names in the options: {}", name_file,
                                  support::join(job_.kernel_names));
     }
-    compile::append_line(message, hint_for_missing_header(compile::first_error(run.log)));
     if (run.log.find("<inline asm>") != npos || run.log.find("constraint '") != npos) {
       message += "\nan AMD GPU does not run inline PTX; put it under #ifndef __HIP__";
     }
@@ -246,16 +245,22 @@ class HipCompiler final : public compile::Compiler {
         compile::parse_amd_target(job.target).value(), compile::take_raw_options(job), {}};
     check_target(setting.target);
     setting.dialect = choose_dialect(job, setting.raw.first, setting.target);
-    return compile::compile_cuda_source(
-        job, setting.raw.first,
-        {.compile =
-             [&](const compile::Attempt& source) { return Compilation{source, setting}.run(); },
-         .search = header_search(),
-         .toolkit_folders = hiprtc_files().include_folders,
-         .predefined =
-             [&](const compile::Job& each) {
-               return predefined_macros(each, setting.target, setting.dialect.is_hip);
-             }});
+    try {
+      return compile::compile_cuda_source(
+          job, setting.raw.first,
+          {.compile =
+               [&](const compile::Attempt& source) { return Compilation{source, setting}.run(); },
+           .search = header_search(),
+           .toolkit_folders = hiprtc_files().include_folders,
+           .predefined =
+               [&](const compile::Job& each) {
+                 return predefined_macros(each, setting.target, setting.dialect.is_hip);
+               }});
+    } catch (const support::Error& error) {
+      std::string message = error.what();
+      compile::append_line(message, hint_for_missing_header(message));
+      throw support::Error{error.status(), message, error.native_code()};
+    }
   }
 };
 

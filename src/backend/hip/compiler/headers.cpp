@@ -24,6 +24,10 @@ constexpr std::string_view simd_header = "gpukit_cpu/simd.h";
 constexpr std::array shared_headers{"cooperative_groups.h", "cub/cub.cuh", "gpukit_cpu/cub_move.h",
                                     "gpukit_cpu/cub_reduce.h", "gpukit_cpu/cub_scan.h"};
 
+constexpr std::string_view macros_header = "gpukit_cpu/hip_macros.h";
+
+constexpr std::string_view left_out_note = "left out, as headers for the host:";
+
 struct Alias {
   std::string_view target;
   std::array<std::string_view, 9> names;
@@ -58,6 +62,7 @@ struct Fallbacks {
       if (!is_in_prelude(file)) all.push_back({std::string{file.name}, std::string{file.text}});
     }
     for (const char* name : shared_headers) add_shared(name);
+    all.push_back({std::string{macros_header}, std::string{cpu_file(macros_header)}});
     for (const auto& [target, names] : aliases) {
       for (const std::string_view name : names) {
         if (!name.empty())
@@ -118,20 +123,24 @@ std::string headers_identity() {
   return support::format("{:x}", hash[0]);
 }
 
-std::string hint_for_missing_header(std::string_view error) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> counterparts{
-      {{"'mma.h", "rocWMMA"},
-       {"'curand", "hipRAND"},
-       {"'cub/", "hipCUB"},
-       {"'thrust/", "rocThrust"},
-       {"'cuda/", "libhipcxx"},
-       {"'cuda_", ""},
-       {"'cooperative_groups/", ""}}};
+std::string hint_for_missing_header(std::string_view message) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> counterparts{
+      {{"mma.h", "rocWMMA"},
+       {"curand", "hipRAND"},
+       {"cub/", "hipCUB"},
+       {"thrust/", "rocThrust"},
+       {"cuda/", "libhipcxx"}}};
+  // One that is not found is left out of a whole program.
+  std::string_view left_out = message.substr(std::min(message.find(left_out_note), message.size()));
+  left_out = left_out.substr(0, left_out.find('\n'));
   for (const auto& [start, counterpart] : counterparts) {
-    if (!compile::says_not_found(error, start)) continue;
-    return support::format(
-        "this header is only for NVIDIA's GPUs; put it under #ifndef __HIP__{}{}",
-        counterpart.empty() ? "" : ", and on AMD's use ", counterpart);
+    if (compile::says_not_found(compile::first_error(message), support::format("'{}", start)) ||
+        left_out.find(support::format(" {}", start)) != std::string_view::npos) {
+      return support::format(
+          "{} is only for NVIDIA's GPUs; put what needs it under #ifndef __HIP__, and on AMD's "
+          "use {}",
+          start, counterpart);
+    }
   }
   return "";
 }

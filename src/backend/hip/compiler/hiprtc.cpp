@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "backend/cuda/compiler/toolkit.hpp"
-#include "backend/hip/compiler/hiprtc_api.hpp"
 #include "compile/cache/cache.hpp"
 #include "support/basics.hpp"
 #include "support/error.hpp"
@@ -12,6 +11,10 @@
 
 namespace gpukit::backend::hip {
 namespace {
+
+using Program = struct OpaqueProgram*;
+
+constexpr int hiprtc_out_of_memory = 1;
 
 // The library that holds Clang. hiprtc opens it by name, which finds this one once it is loaded.
 RocmLibrary comgr_beside(const RocmLibrary& hiprtc) {
@@ -45,9 +48,17 @@ struct HiprtcApi {
   GPUKIT_FUNCTION(comgr, "amd_comgr_", get_isa_name, int(std::size_t, const char**));
   GPUKIT_FUNCTION(comgr, "amd_comgr_", get_isa_metadata, int(const char*, std::uint64_t*));
   GPUKIT_FUNCTION(comgr, "amd_comgr_", destroy_metadata, int(std::uint64_t));
-#define GPUKIT_OF_HIPRTC(...) GPUKIT_FUNCTION(hiprtc, "hiprtc", __VA_ARGS__);
-  GPUKIT_HIPRTC_FUNCTIONS(GPUKIT_OF_HIPRTC)
-#undef GPUKIT_OF_HIPRTC
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", AddNameExpression, int(Program, const char*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", CompileProgram, int(Program, int, const char* const*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", CreateProgram,
+                  int(Program*, const char*, const char*, int, const char**, const char**));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", DestroyProgram, int(Program*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetCode, int(Program, char*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetCodeSize, int(Program, std::size_t*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetErrorString, const char*(int));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetLoweredName, int(Program, const char*, const char**));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetProgramLog, int(Program, char*));
+  GPUKIT_FUNCTION(hiprtc, "hiprtc", GetProgramLogSize, int(Program, std::size_t*));
 #undef GPUKIT_FUNCTION
 };
 

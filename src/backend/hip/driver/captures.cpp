@@ -57,10 +57,20 @@ CUresult continue_from(CUstream stream, CUgraphNode node) {
                                                CU_STREAM_SET_CAPTURE_DEPENDENCIES);
 }
 
+// HIP's commands keep the memory that they used until they are retired, even once it is freed. A
+// query has them retired as they end, which a record does not.
+void retire_commands(CUstream stream) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  api().ThreadExchangeStreamCaptureMode(&mode);
+  api().StreamQuery(stream);
+  api().ThreadExchangeStreamCaptureMode(&mode);
+}
+
 CUresult record_event(CUevent event, CUstream stream) {
   const gpu::CaptureInfo now = capture_on(stream);
   if (now.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
     captured_events().set(event, std::nullopt);
+    if (now.status == CU_STREAM_CAPTURE_STATUS_NONE) retire_commands(stream);
     return api().EventRecord(event, stream);
   }
   std::vector<CUgraphNode> nodes(now.last_nodes, now.last_nodes + now.last_node_count);

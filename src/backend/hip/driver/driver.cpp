@@ -76,6 +76,7 @@ Driver::Driver() : gpu::Driver("HIP", "hip") {
   bind_devices_and_code(*this);
   bind_contexts(*this);
   bind_memory(*this);
+  bind_mappings(*this);
   bind_streams(*this);
   bind_captures(*this);
   bind_graphs(*this);

@@ -35,6 +35,7 @@ void bind(gpu::Entry<Pointer>& entry, const char* name, std::type_identity_t<Poi
 
 void bind_contexts(gpu::Driver& to);
 void bind_memory(gpu::Driver& to);
+void bind_mappings(gpu::Driver& to);
 void bind_streams(gpu::Driver& to);
 void bind_captures(gpu::Driver& to);
 void bind_graphs(gpu::Driver& to);
@@ -47,5 +48,8 @@ CUresult wait_for_event(CUevent event);
 
 // Throws unless the threads along each axis can be counted in 32 bits, as HIP does.
 void check_thread_count(const std::array<unsigned, 3>& grid, const std::array<unsigned, 3>& block);
+
+// How many of those bytes lie in one mapping. HIP refuses a fill or a copy that spans two.
+std::size_t piece_at(CUdeviceptr address, std::size_t size);
 
 }  // namespace gpukit::backend::hip

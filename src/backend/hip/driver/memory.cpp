@@ -84,17 +84,51 @@ CUresult free_alone(CUdeviceptr address) {
   return or_fault(result);
 }
 
-CUresult unmap(CUdeviceptr address, std::size_t size) {
-  return has_faulted(current_ordinal()) ? CUDA_SUCCESS : api().MemUnmap(address, size);
-}
-
 // Unlike HIP's copies between peers and its driver-style ones, these two can be captured.
 CUresult copy_bytes(CUdeviceptr to, CUdeviceptr from, std::size_t size, CUstream stream) {
-  return api().MemcpyAsync(to, from, size, copy_by_address, stream);
+  CUresult result = CUDA_SUCCESS;
+  for (std::size_t at = 0, piece = 0; result == CUDA_SUCCESS && at < size; at += piece) {
+    piece = piece_at(to + at, piece_at(from + at, size - at));
+    result = api().MemcpyAsync(to + at, from + at, piece, copy_by_address, stream);
+  }
+  return result;
+}
+
+template <auto memset, class Value>
+CUresult fill(CUdeviceptr start, Value value, std::size_t count, CUstream stream) {
+  CUresult result = CUDA_SUCCESS;
+  const std::size_t size = count * sizeof value;
+  for (std::size_t at = 0, piece = 0; result == CUDA_SUCCESS && at < size; at += piece) {
+    piece = piece_at(start + at, size - at);
+    result = (api().*memset)(start + at, value, piece / sizeof value, stream);
+  }
+  return result;
+}
+
+template <class Box>
+CUresult copy_row_by_row(const Box& box, CUstream stream) {
+  CUresult result = CUDA_SUCCESS;
+  for (std::size_t row = 0; result == CUDA_SUCCESS && row < box.Height * box.Depth; ++row) {
+    const std::size_t y = row % box.Height;
+    const std::size_t z = row / box.Height;
+    result = copy_bytes(box.dstDevice + (z * box.dstHeight + y) * box.dstPitch,
+                        box.srcDevice + (z * box.srcHeight + y) * box.srcPitch, box.WidthInBytes,
+                        stream);
+  }
+  return result;
 }
 
 template <class Box>
 CUresult copy_pitched(const Box* box, CUstream stream) {
+  const auto is_split = [&](CUdeviceptr start, std::size_t pitch, std::size_t height) {
+    const std::size_t size =
+        ((box->Depth - 1) * height + box->Height - 1) * pitch + box->WidthInBytes;
+    return piece_at(start, size) < size;
+  };
+  if (is_split(box->srcDevice, box->srcPitch, box->srcHeight) ||
+      is_split(box->dstDevice, box->dstPitch, box->dstHeight)) {
+    return copy_row_by_row(*box, stream);
+  }
   // With a width of 0, HIP leaves out a check that takes each side for a whole allocation.
   const BoxCopy copy{.from = {nullptr, {}, box->srcDevice, box->srcPitch, 0, box->srcHeight},
                      .to = {nullptr, {}, box->dstDevice, box->dstPitch, 0, box->dstHeight},
@@ -129,26 +163,15 @@ void bind_memory(gpu::Driver& to) {
   bind(to.MemAllocFromPoolAsync, "hipMallocFromPoolAsync", allocate_afresh);
   bind(to.MemFreeAsync, "hipFreeAsync", free_to_pool);
 
-  GPUKIT_BIND(MemAddressReserve);
-  GPUKIT_BIND(MemAddressFree);
-  GPUKIT_BIND(MemGetAllocationGranularity);
-  GPUKIT_BIND(MemCreate);
-  GPUKIT_BIND(MemRelease);
-  GPUKIT_BIND(MemMap);
-  bind(to.MemUnmap, "hipMemUnmap", unmap);
-  GPUKIT_BIND(MemSetAccess);
-  GPUKIT_BIND(MemExportToShareableHandle);
-  GPUKIT_BIND(MemImportFromShareableHandle);
-
   bind(to.MemcpyAsync, "hipMemcpyAsync", copy_bytes);
   bind(to.MemcpyPeerAsync, "hipMemcpyAsync",
        [](CUdeviceptr into, CUcontext, CUdeviceptr from, CUcontext, std::size_t size,
           CUstream stream) { return copy_bytes(into, from, size, stream); });
   bind(to.Memcpy3DAsync, "hipMemcpy3DAsync", copy_pitched);
   bind(to.Memcpy3DPeerAsync, "hipMemcpy3DAsync", copy_pitched);
-  GPUKIT_BIND(MemsetD8Async);
-  GPUKIT_BIND(MemsetD16Async);
-  GPUKIT_BIND(MemsetD32Async);
+  bind(to.MemsetD8Async, "hipMemsetD8Async", fill<&Api::MemsetD8Async, unsigned char>);
+  bind(to.MemsetD16Async, "hipMemsetD16Async", fill<&Api::MemsetD16Async, unsigned short>);
+  bind(to.MemsetD32Async, "hipMemsetD32Async", fill<&Api::MemsetD32Async, unsigned>);
   GPUKIT_BIND(MemPrefetchAsync);
 }
 

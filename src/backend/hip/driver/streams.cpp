@@ -16,14 +16,18 @@ namespace gpukit::backend::hip {
 namespace {
 
 CUresult create_timed_event(CUevent* event, unsigned flags) {
-  if ((flags & CU_EVENT_INTERPROCESS) == 0) flags &= ~unsigned{CU_EVENT_DISABLE_TIMING};
-  return api().EventCreateWithFlags(event, flags);
+  // In ROCm 6.3, such an event is always done.
+  if ((flags & CU_EVENT_INTERPROCESS) != 0) {
+    support::fail(GPUKIT_ERROR_UNSUPPORTED,
+                  "HIP's events cannot be shared; synchronise, and then tell the other process");
+  }
+  return api().EventCreateWithFlags(event, flags & ~unsigned{CU_EVENT_DISABLE_TIMING});
 }
 
 CUresult query_event(CUevent event) {
   float milliseconds = 0;
   const CUresult result = api().EventElapsedTime(&milliseconds, event, event);
-  // A borrowed or shared event may have no timing.
+  // A borrowed event may have no timing.
   return or_fault(result == CUDA_ERROR_INVALID_HANDLE ? api().EventQuery(event) : result);
 }
 
@@ -84,8 +88,6 @@ void bind_streams(gpu::Driver& to) {
   bind(to.EventQuery, "hipEventQuery", query_event);
   bind(to.EventSynchronize, "hipEventQuery", wait_for_event);
   GPUKIT_BIND(EventElapsedTime);
-  GPUKIT_BIND(IpcGetEventHandle);
-  GPUKIT_BIND(IpcOpenEventHandle);
 }
 
 }  // namespace gpukit::backend::hip

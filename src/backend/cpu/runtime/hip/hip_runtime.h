@@ -1,6 +1,8 @@
 // What HIP source has beside CUDA's names. A wavefront has 32 lanes, as on AMD's RDNA.
 #pragma once
 
+#include "../gpukit_cpu/hip_macros.h"
+
 #if defined(GPUKIT_WARP_SIZE) && GPUKIT_WARP_SIZE != 32
 #error "gpukit_cpu: warps of 64 lanes"
 #endif
@@ -11,21 +13,6 @@
 #define __AMDGCN_WAVEFRONT_SIZE__ 32
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
-#define HIP_KERNEL_NAME(...) __VA_ARGS__
-#define HIP_SYMBOL(name) name
-
-#define hipThreadIdx_x threadIdx.x
-#define hipThreadIdx_y threadIdx.y
-#define hipThreadIdx_z threadIdx.z
-#define hipBlockIdx_x blockIdx.x
-#define hipBlockIdx_y blockIdx.y
-#define hipBlockIdx_z blockIdx.z
-#define hipBlockDim_x blockDim.x
-#define hipBlockDim_y blockDim.y
-#define hipBlockDim_z blockDim.z
-#define hipGridDim_x gridDim.x
-#define hipGridDim_y gridDim.y
-#define hipGridDim_z gridDim.z
 
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd
@@ -51,18 +38,18 @@ GPUKIT_CPU_WITHOUT_MASK(__shfl_down) GPUKIT_CPU_WITHOUT_MASK(__shfl_xor)
 namespace gpukit_cpu {
 
 // HIP's vectors have arithmetic, lane by lane. A source's own operators win over these templates.
-template <class Vector> constexpr int lanes_of = 0;
+template <class Vector> constexpr int vector_length = 0;
 #define GPUKIT_CPU_LANES(name) \
-  template <> constexpr int lanes_of<name##1> = 1; template <> constexpr int lanes_of<name##2> = 2; \
-  template <> constexpr int lanes_of<name##3> = 3; template <> constexpr int lanes_of<name##4> = 4;
+  template <> constexpr int vector_length<name##1> = 1; template <> constexpr int vector_length<name##2> = 2; \
+  template <> constexpr int vector_length<name##3> = 3; template <> constexpr int vector_length<name##4> = 4;
 GPUKIT_CPU_LANES(char) GPUKIT_CPU_LANES(uchar) GPUKIT_CPU_LANES(short) GPUKIT_CPU_LANES(ushort)
 GPUKIT_CPU_LANES(int) GPUKIT_CPU_LANES(uint) GPUKIT_CPU_LANES(long) GPUKIT_CPU_LANES(ulong)
 GPUKIT_CPU_LANES(longlong) GPUKIT_CPU_LANES(ulonglong) GPUKIT_CPU_LANES(float) GPUKIT_CPU_LANES(double)
 
 // Of two vectors of one type, or of a vector and a number.
 template <class Left, class Right, class = int> struct VectorOf {};
-template <class Left, class Right> struct VectorOf<Left, Right, If<lanes_of<Left> != 0 && (same<Left, Right> || !__is_class(Right))>> : Enable<true, Left> {};
-template <class Left, class Right> struct VectorOf<Left, Right, If<lanes_of<Right> != 0 && !__is_class(Left)>> : Enable<true, Right> {};
+template <class Left, class Right> struct VectorOf<Left, Right, If<vector_length<Left> != 0 && (same<Left, Right> || !__is_class(Right))>> : Enable<true, Left> {};
+template <class Left, class Right> struct VectorOf<Left, Right, If<vector_length<Right> != 0 && !__is_class(Left)>> : Enable<true, Right> {};
 
 template <class Vector, class Operand>
 inline decltype(Vector::x) lane_in(const Operand& operand, int index) {
@@ -75,7 +62,7 @@ inline decltype(Vector::x) lane_in(const Operand& operand, int index) {
   template <class Left, class Right, class Vector = typename gpukit_cpu::VectorOf<Left, Right>::type> \
   inline Vector operator sign(const Left& left, const Right& right) {                               \
     Vector result;                                                                                  \
-    for (int i = 0; i < gpukit_cpu::lanes_of<Vector>; ++i)                                          \
+    for (int i = 0; i < gpukit_cpu::vector_length<Vector>; ++i)                                          \
       (&result.x)[i] = gpukit_cpu::lane_in<Vector>(left, i) sign gpukit_cpu::lane_in<Vector>(right, i); \
     return result;                                                                                  \
   }                                                                                                 \
@@ -84,17 +71,17 @@ inline decltype(Vector::x) lane_in(const Operand& operand, int index) {
 GPUKIT_CPU_VECTOR_OPERATOR(+) GPUKIT_CPU_VECTOR_OPERATOR(-) GPUKIT_CPU_VECTOR_OPERATOR(*) GPUKIT_CPU_VECTOR_OPERATOR(/)
 GPUKIT_CPU_VECTOR_OPERATOR(%) GPUKIT_CPU_VECTOR_OPERATOR(&) GPUKIT_CPU_VECTOR_OPERATOR(|) GPUKIT_CPU_VECTOR_OPERATOR(^)
 
-template <class Vector, gpukit_cpu::If<gpukit_cpu::lanes_of<Vector> != 0> = 0>
+template <class Vector, gpukit_cpu::If<gpukit_cpu::vector_length<Vector> != 0> = 0>
 inline Vector operator-(const Vector& vector) { return vector * -1; }
 
-template <class Vector, gpukit_cpu::If<gpukit_cpu::lanes_of<Vector> != 0> = 0>
+template <class Vector, gpukit_cpu::If<gpukit_cpu::vector_length<Vector> != 0> = 0>
 inline bool operator==(const Vector& left, const Vector& right) {
-  for (int i = 0; i < gpukit_cpu::lanes_of<Vector>; ++i) {
+  for (int i = 0; i < gpukit_cpu::vector_length<Vector>; ++i) {
     if ((&left.x)[i] != (&right.x)[i]) return false;
   }
   return true;
 }
 
-template <class Vector, gpukit_cpu::If<gpukit_cpu::lanes_of<Vector> != 0> = 0>
+template <class Vector, gpukit_cpu::If<gpukit_cpu::vector_length<Vector> != 0> = 0>
 inline bool operator!=(const Vector& left, const Vector& right) { return !(left == right); }
 // clang-format on
