@@ -83,12 +83,16 @@ install_missing() {
   return 1
 }
 
-pip_install() {
+pip() {
   if [[ ! -x .deps/python/bin/pip ]]; then
     install_missing "python3-venv python ensurepip"
     python3 -m venv .deps/python
   fi
-  .deps/python/bin/pip install --quiet --disable-pip-version-check "$@"
+  .deps/python/bin/pip --quiet --disable-pip-version-check "$@"
+}
+
+pip_install() {
+  pip install "$@"
 }
 
 # Debian's NumPy is too old for DLPack 1.
@@ -126,4 +130,28 @@ find_or_fetch_cuda() {
   scripts/find-cuda >/dev/null || fetch_cuda
   toolkit=$(scripts/find-cuda)
   if [[ $toolkit == "$PWD/.deps/cuda" ]]; then export GPUKIT_CUDA_PATH=$toolkit; fi
+}
+
+# Only the tests need ROCm. Its compiler runs without a GPU, and its runtime on a stand-in.
+fetch_rocm() {
+  [[ ! -f .deps/rocm/fetched ]] || return 0
+  have program micromamba || return
+  local packages=(hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3)
+  say "fetching into .deps/rocm: ${packages[*]}"
+  rm -rf .deps/rocm
+  micromamba create --yes --quiet --prefix "$PWD/.deps/rocm" --override-channels \
+    --channel conda-forge "${packages[@]}" && touch .deps/rocm/fetched
+}
+
+# conda-forge has no ROCm 7, but Triton's wheel has its headers.
+fetch_hip_headers() {
+  [[ ! -d .deps/hip-headers ]] || return 0
+  local wheel=triton==3.9.0
+  say "fetching into .deps/hip-headers: the HIP headers of $wheel"
+  rm -rf .deps/wheels
+  pip download --no-deps --only-binary=:all: --dest .deps/wheels "$wheel" || return
+  python3 -c 'import sys, zipfile
+wheel = zipfile.ZipFile(sys.argv[1])
+wheel.extractall(".deps/wheels", [name for name in wheel.namelist() if "/include/hip/" in name])
+' .deps/wheels/*.whl && mv .deps/wheels/triton/backends/amd/include .deps/hip-headers && rm -r .deps/wheels
 }

@@ -8,6 +8,8 @@
 # under the sanitizers if that is true, as it is by default for a device suite, whose CPU run it
 # takes. With 'driver': true, a suite runs on the test driver and can include "driver/control.hpp".
 # 'on_driver' runs those files of a device suite once more, on the CUDA backend over the test driver.
+# 'on_hip' runs those files of a device suite on an AMD GPU, and on HIP over the stand-in for HSA;
+# 'on_hsa' picks fewer for the latter. An empty list is all.
 # 'checked': true runs a device suite once more, on the CPU device with GPUKIT_CHECK=1.
 # 'wheels': true has `dev test --toolkits` run it, or its CPU run, on each of NVIDIA's toolkits,
 # but for the cases that are tagged [slow].
@@ -31,6 +33,7 @@ subdir('compile')
 subdir('conformance')
 subdir('cpu')
 subdir('opencl')
+subdir('hip')
 subdir('engine')
 subdir('examples')
 subdir('image')
@@ -63,13 +66,18 @@ foreach name, suite : suites
   backends = kind == 'device' ? suite.get('backends', test_backends) : ['']
   backends += suite.has_key('on_driver') ? ['driver'] : []
   backends += suite.get('checked', false) ? ['checked'] : []
+  backends += suite.has_key('on_hip') ? ['hip', 'hsa'] : []
   foreach backend : backends
-    env = environment(test_env + suite.get('env', {}))
+    env = environment(test_env + suite.get('env', {}) + hip_env.get(backend, {}))
     arguments = []
     if backend == 'driver'
       env.set('GPUKIT_TEST_DRIVER', '1')
       env.set('GPUKIT_TEST_NEED_GPU', '1')
       arguments = ['--filenames-as-tags', '[#' + '],[#'.join(suite['on_driver']) + ']']
+    endif
+    if backend in ['hip', 'hsa']
+      chosen = suite.get('on_' + backend, suite['on_hip'])
+      arguments = chosen == [] ? [] : ['--filenames-as-tags', '[#' + '],[#'.join(chosen) + ']']
     endif
     if backend == 'checked'
       env.set('GPUKIT_CHECK', '1')
@@ -79,7 +87,7 @@ foreach name, suite : suites
     endif
     labels = [name]
     if backend != ''
-      env.set('GPUKIT_TEST_DEVICE', {'driver': 'cuda', 'checked': 'cpu'}.get(backend, backend))
+      env.set('GPUKIT_TEST_DEVICE', {'driver': 'cuda', 'checked': 'cpu', 'hsa': 'hip'}.get(backend, backend))
       labels += backend
     endif
     if not suite.get('sanitize', kind == 'device') or backend not in ['', 'cpu', 'driver']
@@ -89,14 +97,14 @@ foreach name, suite : suites
       labels += 'wheels'
     endif
     # These fill the card, and count its free memory. They go last, so as to hold no other up.
-    alone = backend == 'cuda'
+    alone = backend in ['cuda', 'hip']
     test(
       backend == '' ? name : name + '-' + backend,
       program,
       args: arguments,
       suite: labels,
       env: env,
-      depends: [suite.get('depends', []), driver or backend == 'driver' ? test_driver : []],
+      depends: [suite.get('depends', []), driver or backend == 'driver' ? test_driver : [], backend == 'hsa' ? test_hsa : []],
       timeout: 400,
       is_parallel: not alone,
       priority: alone ? -1 : suite.get('slow', false).to_int(),

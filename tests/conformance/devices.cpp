@@ -75,9 +75,11 @@ TEST_CASE("a query that finds nothing says so") {
 }
 
 TEST_CASE("only auto falls back to the CPU") {
-  if (Device::count(GPUKIT_BACKEND_CUDA) > 0) {
-    CHECK(Device::find() == Device::find("cuda:0"));
-    CHECK(Device::find("auto") == Device::find("cuda:0"));
+  const bool has_cuda = Device::count(GPUKIT_BACKEND_CUDA) > 0;
+  if (has_cuda || Device::count(GPUKIT_BACKEND_HIP) > 0) {
+    const Device first = Device::find(has_cuda ? "cuda:0" : "hip:0");
+    CHECK(Device::find() == first);
+    CHECK(Device::find("auto") == first);
   } else {
     const auto refusal = test::outcome_of([] { Device::find(); });
     CHECK(refusal.status != GPUKIT_OK);
@@ -109,7 +111,12 @@ TEST_CASE("a device describes itself") {
   CHECK(info.max_shared_bytes >= 32U << 10);
   CHECK_FALSE(test::supports(0));
   CHECK_FALSE(test::supports(100000));
-  if (test::supports(GPUKIT_FEATURE_CUDA_SOURCE)) CHECK(info.warp_size == 32);
+  if (test::is_hip()) {
+    CHECK(std::string(info.vendor) == "AMD");
+    CHECK(info.warp_size == (std::string(info.target).starts_with("gfx9") ? 64 : 32));
+  } else if (test::supports(GPUKIT_FEATURE_CUDA_SOURCE)) {
+    CHECK(info.warp_size == 32);
+  }
   if (!test::is_cuda()) return;
   CHECK(std::string(info.vendor) == "NVIDIA");
   CHECK(std::string(info.uuid).size() == 36);

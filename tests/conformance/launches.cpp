@@ -134,7 +134,7 @@ TEST_CASE("large shared memory needs no opting in, and its limit is stated") {
     stream.launch(reverse, grid(1).block(128), values, gpukit::shared<int>(count), count);
     CHECK((values.read() == reversed(sequence(count))));
   }
-  if (test::device().info().compute_major == 9) CHECK(limit == 227U << 10);
+  if (test::is_cuda() && test::device().info().compute_major == 9) CHECK(limit == 227U << 10);
   const Buffer<int> one{context(), 1};
   for (const std::uint64_t bytes : {std::uint64_t{limit} + 1, (std::uint64_t{1} << 32) + 4}) {
     CHECK_FAILS(stream.launch(reverse, grid(1).block(1), one, gpukit::shared(bytes), 1), invalid,

@@ -112,6 +112,10 @@ TEST_CASE("exported memory outlives its buffer, and is not given to another") {
 }
 
 TEST_CASE("a shareable event orders streams, and stays out of captures") {
+  if (test::is_hip()) {
+    CHECK_FAILS(Event(test::context(), GPUKIT_EVENT_SHAREABLE), GPUKIT_ERROR_UNSUPPORTED, "shared");
+    return;
+  }
   const Stream stream{test::context()};
   const Event event{test::context(), GPUKIT_EVENT_SHAREABLE};
   CHECK(event.done());

@@ -3,6 +3,7 @@ suites += {
   'engine': {
     'kind': 'device',
     'backends': ['cpu', 'cuda'],
+    'on_hip': ['growing', 'tables'],
     'checked': true,
     'on_driver': ['driver_objects', 'growing', 'holding', 'tensor_maps', 'texels'],
     'dependencies': test_driver_dep,

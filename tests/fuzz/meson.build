@@ -33,11 +33,14 @@ if get_option('fuzzers')
   )
   fuzzers = []
   foreach name : [
+    'amd_target',
+    'code_object',
     'cubin',
     'device',
     'entry',
     'fatbin',
     'includes',
+    'lanes',
     'names',
     'object',
     'program',

@@ -6,6 +6,8 @@
 #include "backend/cpu/compiler/translate.hpp"
 #include "backend/cuda/compiler/target.hpp"
 #include "backend/cuda/image/inspect.hpp"
+#include "backend/hip/compiler/lanes.hpp"
+#include "backend/hip/image/target.hpp"
 #include "compile/cache/entry.hpp"
 #include "compile/source/includes.hpp"
 #include "compile/source/program/program.hpp"
@@ -146,6 +148,22 @@ bool target(const std::string& input) {
          });
 }
 
+bool amd_target(const std::string& input) {
+  const auto parsed = compile::parse_amd_target(input);
+  if (!parsed) return false;
+  expect(compile::parse_amd_target(parsed->name()).value().name() == parsed->name(),
+         "a round trip");
+  expect(parsed->is_generic() || parsed->runs_on(*parsed), "code runs on its own target");
+  return parsed->wavefront_lanes() != 0;
+}
+
+bool lanes(const std::string& input) {
+  const auto tokens = compile::read_lexemes(input);
+  const auto doubt = gpukit::backend::hip::find_lane_doubt(tokens);
+  expect(!doubt || doubt->at < tokens.size(), "a doubt has its place");
+  return !doubt;
+}
+
 bool object(const std::string& input) {
   return accepts(GPUKIT_ERROR_INVALID_IMAGE, [&] {
     const gpukit::backend::cpu::Object parsed{input};
@@ -171,12 +189,15 @@ bool device(const std::string& input) {
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{{"cubin", image},   {"fatbin", image},
-                                                 {"ptx", image},     {"names", names},
-                                                 {"text", text},     {"includes", includes},
-                                                 {"entry", entry},   {"target", target},
-                                                 {"object", object}, {"translation", translation},
-                                                 {"device", device}, {"program", program}};
+  static const std::map<std::string, Target> all{
+      {"cubin", image},       {"fatbin", image},
+      {"ptx", image},         {"names", names},
+      {"text", text},         {"includes", includes},
+      {"entry", entry},       {"target", target},
+      {"object", object},     {"translation", translation},
+      {"device", device},     {"program", program},
+      {"code_object", image}, {"amd_target", amd_target},
+      {"lanes", lanes}};
   return all;
 }
 

@@ -13,6 +13,7 @@ suites += {
     'kind': 'device',
     'backends': ['cpu', 'cuda'],
     'sources': files('dlpack.cpp', 'host_tensors.cpp'),
+    'on_hip': ['dlpack'],
     'on_driver': ['host_tensors'],
   },
   # Other languages cannot load a library that needs a sanitizer's run time.

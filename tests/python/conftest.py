@@ -24,10 +24,12 @@ __global__ void hold(const volatile int* open) { while (!*open) __nanosleep(1000
 
 @pytest.fixture(scope="session")
 def context():
+    if reason := os.environ.get("GPUKIT_TEST_ABSENT"):
+        pytest.skip(reason)
     try:
         return gpukit.Context(DEVICE)
     except (gpukit.UnavailableError, gpukit.NotFoundError) as error:
-        if os.environ.get("GPUKIT_TEST_NEED_GPU"):
+        if os.environ.get("GPUKIT_TEST_NEED_HIP" if DEVICE == "hip" else "GPUKIT_TEST_NEED_GPU"):
             raise
         pytest.skip(str(error).splitlines()[0])
 

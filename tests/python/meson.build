@@ -4,8 +4,16 @@ if not is_variable('python_package')
 endif
 
 # The device, and the folders or files of each run.
-foreach backend, run : {'cpu': ['cpu', 'device'], 'cuda': ['cuda', 'device'], 'driver': ['cuda', 'test_streams_of_others.py'], 'wheel': ['cpu', 'test_wheel.py']}
-  env = environment(test_env + {'GPUKIT_TEST_DEVICE': run[0], 'PYTHONPATH': python_path, 'PYTHONDONTWRITEBYTECODE': '1'})
+python_runs = {
+  'cpu': ['cpu', 'device'],
+  'cuda': ['cuda', 'device'],
+  'driver': ['cuda', 'test_streams_of_others.py'],
+  'hip': ['hip', 'test_rocm.py'],
+  'hsa': ['hip', 'test_rocm.py'],
+  'wheel': ['cpu', 'test_wheel.py'],
+}
+foreach backend, run : python_runs
+  env = environment(test_env + hip_env.get(backend, {}) + {'GPUKIT_TEST_DEVICE': run[0], 'PYTHONPATH': python_path, 'PYTHONDONTWRITEBYTECODE': '1'})
   if backend == 'driver'
     env.prepend('LD_LIBRARY_PATH', test_driver_folder)
     env.set('GPUKIT_NCCL_PATH', test_nccl.full_path())
@@ -16,9 +24,9 @@ foreach backend, run : {'cpu': ['cpu', 'device'], 'cuda': ['cuda', 'device'], 'd
     args: [meson.current_source_dir() / run[1]],
     suite: ['python', backend, 'unsanitized'],
     env: env,
-    depends: [python_package, backend == 'driver' ? [test_driver, test_nccl] : []],
+    depends: [python_package, backend == 'driver' ? [test_driver, test_nccl] : [], backend == 'hsa' ? test_hsa : []],
     timeout: 600,
-    is_parallel: backend != 'cuda',
+    is_parallel: backend not in ['cuda', 'hip'],
     priority: {'cuda': -1, 'wheel': 1}.get(backend, 0),
   )
 endforeach

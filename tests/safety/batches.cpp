@@ -161,7 +161,8 @@ TEST_CASE_METHOD(Batching, "whatever needs the recorded work sends it, from any 
       [&] {
         pollfd ready{stream.open_fd(), POLLIN, 0};
         REQUIRE(poll(&ready, 1, 20'000) == 1);
-        CHECK(stream.done());  // TSan sees no order in a descriptor
+        CHECK(
+            test::eventually([&] { return stream.done(); }));  // for TSan, a descriptor is no order
         close(ready.fd);
       },
       [&] {

@@ -60,7 +60,7 @@ TEST_CASE("an event's callback keeps to the record that it was added for") {
   const Stream held{test::context()};
   const Stream free{test::context()};
   const Event event{test::context()};
-  const int shared_at = test::is_cuda() ? GENERATE(0, 1, 2) : 0;
+  const int shared_at = test::is_gpu() ? GENERATE(0, 1, 2) : 0;
   std::promise<bool> gate_was_open;
   const Gate gate{held, kernels().hold};
   held.record(event);

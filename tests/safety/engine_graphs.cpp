@@ -136,6 +136,7 @@ TEST_CASE_METHOD(Engine, "a copy of a graph holds the buffers that it reaches by
 }
 
 TEST_CASE_METHOD(Engine, "a wait across the edge of an if is refused") {
+  if (test::is_hip()) SKIP("HIP's graphs have no if or while");
   const Stream side{context};
   const Event outside = side.record();
   const Graph graph = stream.capture([&] {
@@ -332,6 +333,7 @@ TEST_CASE_METHOD(Engine, "events in a graph time each replay, and can be waited 
 }
 
 TEST_CASE_METHOD(Engine, "if and while follow what kernels have set") {
+  if (test::is_hip()) SKIP("HIP's graphs have no if or while");
   const Buffer<int> rounds{context, {0}};
   const Buffer<int> flags{context, {0, 0}};
   Node node;
@@ -368,6 +370,7 @@ TEST_CASE_METHOD(Engine, "if and while follow what kernels have set") {
 }
 
 TEST_CASE_METHOD(Engine, "a misused if is refused, and leaves the stream usable") {
+  if (test::is_hip()) SKIP("HIP's graphs have no if or while");
   constexpr auto invalid_state = GPUKIT_ERROR_INVALID_STATE;
   CHECK_FAILS(stream.run_if(ones, [] {}), invalid_state, "an if needs a capture");
   CHECK_FAILS(gpukit_stream_end_conditional(stream.handle()), invalid_state, "no if or while");

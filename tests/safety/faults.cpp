@@ -16,7 +16,7 @@ namespace {
 constexpr auto fault = GPUKIT_ERROR_DEVICE_FAULT;
 
 const char* way_out() {
-  return test::is_cuda() ? "the process must restart" : "create another";
+  return test::is_gpu() ? "the process must restart" : "create another";
 }
 
 struct Debugged {
@@ -51,7 +51,7 @@ TEST_CASE("a fault names the kernels since the last good synchronisation, and st
     CHECK_FAILS(context.synchronize(), fault, suspects);
     CHECK(gpukit_buffer_destroy(x.release()) == GPUKIT_OK);
     CHECK(gpukit_stream_destroy(stream.release()) == GPUKIT_OK);
-    if (test::is_cuda()) {
+    if (test::is_gpu()) {
       CHECK_FAILS(Context{test::device()}, fault, suspects);
     } else {
       CHECK(Buffer<int>(Context{test::device()}, all(2, 3)).read() == all(2, 3));

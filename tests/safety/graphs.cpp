@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Scene, "waiting or reading in a capture is refused, and the cap
 }
 
 TEST_CASE_METHOD(Scene, "the legacy default stream cannot be captured") {
-  if (test::is_cuda()) {
+  if (test::is_gpu()) {
     CHECK_FAILS(Stream::borrow(context, nullptr).begin_capture(), invalid_state, "legacy");
   } else {
     CHECK_FAILS(Stream::borrow(context, nullptr), GPUKIT_ERROR_UNSUPPORTED);
@@ -236,7 +236,7 @@ TEST_CASE_METHOD(Scene, "a node takes new arguments and a new grid between repla
 }
 
 TEST_CASE_METHOD(Scene, "launches and captures work while another context is current") {
-  if (!test::is_cuda()) SKIP("only CUDA has a current context");
+  if (!test::is_gpu()) SKIP("only a GPU has a current context");
   const ContextScope other{Context{test::device(), GPUKIT_CONTEXT_PRIVATE}};
   stream.launch(add, threads(n), sum, ones, n);
   const Stream borrowed = Stream::borrow(context, stream.native());

@@ -24,8 +24,9 @@ struct Objects {
     gpukit_counters session = nullptr;
     gpukit_counters_create(context.handle(), &metric, 1, nullptr, &session);
     counters = Counters::adopt(session);
+    if (test::supports(GPUKIT_FEATURE_TEXTURES)) texture = Texture<int>{context, {64}};
     if (test::supports(GPUKIT_FEATURE_TENSOR_MAPS)) map = TensorMap{buffer, {64}, {16}};
-    if (!test::is_cuda())
+    if (!test::is_gpu())
       world = Communicator{context, CommunicatorId::create(test::device()), 0, 1};
   }
 
@@ -46,10 +47,10 @@ struct Objects {
   Kernel kernel = module.kernel("bump");
   Graph graph;
   Node node;
-  Counters counters;  // empty where the device has none to give
-  Texture<int> texture{context, {64}};
-  TensorMap map;       // the same
-  Communicator world;  // empty where it would need NCCL
+  Counters counters;     // empty where the device has none to give
+  Texture<int> texture;  // the same
+  TensorMap map;         // the same
+  Communicator world;    // empty where it would need NCCL
 };
 
 struct World {

@@ -225,8 +225,10 @@ TEST_CASE("copies and fills of buffers do not wait for the stream") {
   const Stream stream{test::context()};
   const Buffer<int> source{test::context(), n, {from}};
   const Buffer<int> destination{test::context(), n, {to}};
+  const bool fills_on_host = test::is_hip() && from == GPUKIT_MEMORY_PINNED;  // as is documented
+  if (fills_on_host) source.fill(0x01020304);
   const Gate gate{stream, kernels().hold};
-  stream.fill(source, 0x01020304);
+  if (!fills_on_host) stream.fill(source, 0x01020304);
   CHECK_FALSE(gate.is_open());
   stream.copy(destination, source);
   CHECK_FALSE(gate.is_open());

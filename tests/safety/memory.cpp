@@ -66,8 +66,8 @@ TEST_CASE("a cap is kept, by finishing pending frees and trimming first") {
 TEST_CASE("a device that was filled and freed gives one big block") {
   const Context context = fresh_context();
   // The CPU device's memory is the host's, so a cap stands in for its end.
-  if (!test::is_cuda()) context.set_limit(GPUKIT_LIMIT_MEMORY_CAP_BYTES, 256 * mebibyte);
-  const std::uint64_t room = test::is_cuda() ? context.memory_info().free_bytes : 256 * mebibyte;
+  if (!test::is_gpu()) context.set_limit(GPUKIT_LIMIT_MEMORY_CAP_BYTES, 256 * mebibyte);
+  const std::uint64_t room = test::is_gpu() ? context.memory_info().free_bytes : 256 * mebibyte;
   const Stream stream{context};
   std::vector<Memory> pieces;
   const auto fill_up = [&] {
@@ -87,8 +87,8 @@ TEST_CASE("a device that was filled and freed gives one big block") {
 TEST_CASE("idle memory falls to its limit within seconds, while a loop keeps what it reuses") {
   const Context context = fresh_context();
   CHECK(context.limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES) == 256 * mebibyte);
-  const std::uint64_t size = (test::is_cuda() ? 2048 : 16) * mebibyte;
-  if (!test::is_cuda()) context.set_limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES, 2 * mebibyte);
+  const std::uint64_t size = (test::is_cuda() ? 2048 : test::is_hip() ? 1024 : 16) * mebibyte;
+  if (!test::is_gpu()) context.set_limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES, 2 * mebibyte);
   const std::uint64_t limit = context.limit(GPUKIT_LIMIT_IDLE_MEMORY_BYTES);
   const auto reserved = [&] { return context.memory_info().reserved_bytes; };
   (void)Memory(context, 2 * size);
@@ -107,12 +107,12 @@ TEST_CASE("idle memory falls to its limit within seconds, while a loop keeps wha
 
 TEST_CASE("large copies of ordinary memory arrive whole, with any number of threads") {
   const Context context = fresh_context();
-  if (test::is_cuda()) {
+  if (test::is_gpu()) {
     const int threads = GENERATE(0, 1, 3, 16);
     context.set_limit(GPUKIT_LIMIT_COPY_THREADS, threads);
     CHECK(context.limit(GPUKIT_LIMIT_COPY_THREADS) <= static_cast<std::uint64_t>(threads));
   }
-  const std::size_t size = (test::is_cuda() ? 70 : 3) * mebibyte + 12345;
+  const std::size_t size = (test::is_gpu() ? 70 : 3) * mebibyte + 12345;
   std::vector<std::uint32_t> words(size / 4 + 2);
   std::iota(words.begin(), words.end(), 0x01020304);
   const Span<const std::byte> source{reinterpret_cast<const std::byte*>(words.data()) + 1, size};

@@ -15,6 +15,8 @@ suites += {
   'safety': {
     'kind': 'device',
     'backends': ['cpu', 'cuda'],
+    'on_hip': [],
+    'on_hsa': ['batches', 'callbacks', 'engine_graphs', 'faults', 'graphs', 'lifetimes', 'memory', 'releases'],
     'on_driver': ['batches', 'callbacks', 'engine_graphs', 'graphs', 'lifetimes', 'model', 'releases'],
     'dependencies': test_driver_dep,
     # Streams that share one of the driver's queues would hold each other up behind a gate.

@@ -260,7 +260,7 @@ gpukit_memory_info settled_memory(const Context& context) {
 TEST_CASE("random work on many threads leaves no wrong word and no memory behind") {
   if (test::on_test_driver())
     test::driver::control().define_kernel("_Z3mixPjPKjjij", mix_on_driver);
-  const bool on_gpu = test::is_cuda() && !test::on_test_driver();
+  const bool on_gpu = test::is_gpu() && !test::on_test_driver() && !test::on_hsa_stand_in();
   const int threads = on_gpu ? 8 : 4;
   const long operations = on_gpu ? 200'000 : 8'000;
   const auto seed = static_cast<unsigned>(std::stoul(test::variable("GPUKIT_TEST_SEED", "1")));

@@ -51,7 +51,7 @@ TEST_CASE_METHOD(OwnContext,
   const bool varies = GENERATE(true, false);
   CAPTURE(synchronises, varies);
   // The CPU device has no backlog: there, memory goes back as its work ends.
-  if (!synchronises && !test::is_cuda()) return;
+  if (!synchronises && !test::is_gpu()) return;
   const std::uint64_t size = 64 * kibibyte;
   std::uint64_t most = 0;
   for (int round = 0; round < 1000; ++round) {
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(OwnContext,
 TEST_CASE_METHOD(OwnContext, "the backlog's budget can be set, and the next allocation pays it") {
   CHECK(context.limit(GPUKIT_LIMIT_BACKLOG_BYTES) == 256 << 20);
   CHECK(context.limit(GPUKIT_LIMIT_BACKLOG_COUNT) == 128);
-  if (!test::is_cuda()) return;
+  if (!test::is_gpu()) return;
   const bool by_count = GENERATE(true, false);
   context.set_limit(by_count ? GPUKIT_LIMIT_BACKLOG_COUNT : GPUKIT_LIMIT_BACKLOG_BYTES,
                     by_count ? 4 : 4 * kibibyte);
@@ -178,7 +178,7 @@ TEST_CASE("reading a global waits for the replays of its module's kernels") {
 }
 
 TEST_CASE("modules that are loaded and destroyed in a loop do not use up the descriptors") {
-  (void)test::device();
+  if (test::on_hsa_stand_in()) SKIP("the stand-in's own modules hold descriptors");
   skip_under_ubsan();
   test::in_child({}, [] {
     const Image image = kernels().module.image();
@@ -195,7 +195,7 @@ TEST_CASE("modules that are loaded and destroyed in a loop do not use up the des
 }
 
 TEST_CASE("a compile that finds no descriptor waits for the modules that were destroyed") {
-  if (test::is_cuda()) SKIP("only the CPU device's modules hold descriptors");
+  if (test::is_gpu()) SKIP("only the CPU device's modules hold descriptors");
   skip_under_ubsan();
   test::in_child({}, [] {
     const test::TempFolder folder;

@@ -11,7 +11,10 @@ std::string backend() {
 
 // Why tests of a backend are skipped here; "" if they must run.
 std::string excuse(const std::string& query) {
-  const char* needed = query == "cuda" ? "GPUKIT_TEST_NEED_GPU" : "GPUKIT_TEST_NEED_OPENCL";
+  if (std::string reason = variable("GPUKIT_TEST_ABSENT"); !reason.empty()) return reason;
+  const char* needed = query == "cuda"  ? "GPUKIT_TEST_NEED_GPU"
+                       : query == "hip" ? "GPUKIT_TEST_NEED_HIP"
+                                        : "GPUKIT_TEST_NEED_OPENCL";
   if (query == "cpu" || !variable(needed).empty()) return "";
   gpukit_device found = nullptr;
   const gpukit_status status = gpukit_device_find(query.c_str(), &found);
@@ -34,6 +37,18 @@ const gpukit::Context& context() {
 
 bool is_cuda() {
   return device().backend() == GPUKIT_BACKEND_CUDA;
+}
+
+bool is_hip() {
+  return device().backend() == GPUKIT_BACKEND_HIP;
+}
+
+bool is_gpu() {
+  return is_cuda() || is_hip();
+}
+
+bool on_hsa_stand_in() {
+  return is_hip() && variable("LD_PRELOAD").find("libhsa-runtime64") != std::string::npos;
 }
 
 bool supports(gpukit_feature feature) {

@@ -14,6 +14,9 @@ gpukit::Device device();
 const gpukit::Context& context();
 
 bool is_cuda();
+bool is_hip();
+bool is_gpu();  // either of those
+bool on_hsa_stand_in();
 bool supports(gpukit_feature feature);
 
 // Skips unless the device has the feature. Where a whole backend lacks one, prefer to assert

@@ -65,7 +65,7 @@ TEST_CASE("cooperative groups") {
 }
 
 TEST_CASE("CUB, libcu++, cuRAND, asynchronous copies and tensor cores") {
-  run_checks("libraries.cu", 8);
+  run_checks("libraries.cu", test::is_hip() ? 4 : 8);
 }
 
 TEST_CASE("indices count along x, then y, then z") {

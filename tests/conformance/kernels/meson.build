@@ -8,11 +8,13 @@ suites += {
     'cpp_args': [kernel_folder],
     'backends': ['cpu', 'cuda'],
     'checked': true,
+    'on_hip': [],
   },
   'portable': {
     'kind': 'device',
     'sources': files('portable.cpp'),
     'cpp_args': [kernel_folder],
     'checked': true,
+    'on_hip': [],
   },
 }

@@ -29,13 +29,20 @@ __device__ Result result_of(float x) { return {x, 0, 0x1p-23, 0x1p-126, -2}; }
 __device__ Result result_of(__half x) { return {float(x), 0, 0x1p-10, 0x1p-14, -3}; }
 __device__ Result result_of(__nv_bfloat16 x) { return {float(x), 0, 0x1p-7, 0x1p-126, -4}; }
 
+// AMD's compiler takes minutes over one function with all of these branches.
+#ifdef __HIP__
+#define APART(...) [&]() __attribute__((noinline)) { __VA_ARGS__ }();
+#else
+#define APART(...) __VA_ARGS__
+#endif
+
 // The text of the expression is copied to the block's row of `texts`.
 #define WITHIN(ulps, least, ...)                                                \
-  if (count++ == blockIdx.x) {                                                  \
+  if (count++ == blockIdx.x) { APART(                                           \
     *out = result_of(__VA_ARGS__);                                              \
     out->tolerance *= ulps, out->floor += least, out->line = __LINE__;          \
     if (t < sizeof #__VA_ARGS__) texts[blockIdx.x * 1024 + t] = #__VA_ARGS__[t]; \
-  }
+  ) }
 #define SAME(...) WITHIN(0, 0, __VA_ARGS__)
 #define CLOSE(...) WITHIN(16, 0, __VA_ARGS__)
 #define ROUGH(...) WITHIN(4096, 1, __VA_ARGS__)

@@ -1,11 +1,5 @@
 // NVIDIA's libraries for kernels. The block has 80 threads.
 #include <cooperative_groups.h>
-#include <cooperative_groups/memcpy_async.h>
-#include <cuda_awbarrier_primitives.h>
-#include <cuda_fp4.h>
-#include <cuda_pipeline_primitives.h>
-#include <curand_kernel.h>
-#include <mma.h>
 
 #include <cub/block/block_load.cuh>
 #include <cub/block/block_reduce.cuh>
@@ -15,6 +9,18 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
+
+#include "expect.cuh"
+
+// On an AMD GPU, there is only CUB.
+#ifndef __HIP__
+#include <cooperative_groups/memcpy_async.h>
+#include <cuda_awbarrier_primitives.h>
+#include <cuda_fp4.h>
+#include <cuda_pipeline_primitives.h>
+#include <curand_kernel.h>
+#include <mma.h>
+
 #include <cuda/atomic>
 #include <cuda/barrier>
 #include <cuda/std/array>
@@ -23,8 +29,7 @@
 #define HAS_PIPELINE  // the CPU device refuses that of CUDA 12.8 and older
 #include <cuda/pipeline>
 #endif
-
-#include "expect.cuh"
+#endif
 
 namespace cg = cooperative_groups;
 
@@ -125,6 +130,7 @@ __global__ void loads_and_stores(int* report) {
   EXPECT(memory[4 * t + 1] == t / 16 * 64 + t % 16 + 16);
 }
 
+#ifndef __HIP__
 __global__ void standard_library(int* report) {
   __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
   __shared__ int count, values[80];
@@ -238,3 +244,4 @@ __global__ void tensor_cores(int* report) {
   multiply<16, 16, 8, nvcuda::wmma::precision::tf32, float, float>(report);
   multiply<8, 8, 4, double, double, double>(report);
 }
+#endif

@@ -83,12 +83,16 @@ __global__ void halves(int* report) {
 
 // Where a host's own functions would give something else.
 __global__ void edges(int* report) {
+#ifndef __HIP__  // these are quirks of NVIDIA's instructions
   EXPECT(llrint(opaque(0x1p63)) == 0x7fffffffffffffff && lroundf(opaque(1e30f)) > 0);
   EXPECT(isnan(__powf(opaque(-1.0f), 2)) && __fdividef(1, opaque(3e38f)) == 0);
+#endif
   EXPECT(rhypot(opaque(1.5e308), 1.5e308) > 0);
   EXPECT(signbit(fminf(opaque(0.0f), -0.0f)) && !signbit(max(opaque(0.0), -0.0)));
   EXPECT(sizeof(pow(opaque(2.0f), 2)) == sizeof(float));
   EXPECT(__fadd_ru(opaque(1.0f), 1e-30f) == 1 + 0x1p-23f && __fadd_rz(opaque(1.0f), 1e-30f) == 1);
+  const float three = opaque(3.0f);
+  EXPECT(__frcp_rd(three) < __frcp_ru(three) && __frcp_rz(three) < __frcp_rn(three));
   EXPECT(__int2float_rd(opaque(-16777217)) == -16777218 && opaque(1.0f) + 1e-30f == 1);
   EXPECT(near(erf(erfinv(opaque(0.3))), 0.3, 1e-14) && near(erfc(erfcinv(opaque(1e-99))), 1e-99));
   EXPECT(near(erfcx(opaque(40.0)), 0.014100335983377814) && near(cyl_bessel_i1(2.0), 1.590636855));
@@ -104,7 +108,10 @@ __global__ void edges(int* report) {
   shared[threadIdx.x] = 1e-40f;
   atomicAdd(&sum->x, 1e-40f);
   atomicAdd(&shared[threadIdx.x], 1e-40f);
-  EXPECT(sum->x == 0 && shared[threadIdx.x] > 1e-40f && __isShared(shared) && !__isShared(sum));
+#ifndef __HIP__
+  EXPECT(sum->x == 0);
+#endif
+  EXPECT(shared[threadIdx.x] > 1e-40f && __isShared(shared) && !__isShared(sum));
   EXPECT(__cvta_shared_to_generic(unsigned(__cvta_generic_to_shared(shared))) == shared);
 #if __CUDA_ARCH__ >= 900 || defined(__GPUKIT_CPU__)
   EXPECT(atomicAdd(sum, make_float4(4, 4, 4, 4)).w == 3 && sum->z == 6);

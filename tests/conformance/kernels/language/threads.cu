@@ -67,7 +67,7 @@ __global__ void votes(int* report) {
   }
 }
 
-#if __CUDA_ARCH__ >= 800 || defined(__GPUKIT_CPU__)
+#if __CUDA_ARCH__ >= 800 || defined(__GPUKIT_CPU__) || defined(__HIP__)
 __global__ void warp_reductions(int* report) {
   const int lane = threadIdx.x % 32;
   if (lane >= 16) return;
@@ -89,7 +89,9 @@ __global__ void warp_barrier(int* report) {
   EXPECT(neighbour == (t ^ 1));
 }
 
-// The last thread goes first, so each waits for one that a plain loop would run after it.
+// The last thread goes first, so each waits for one that a plain loop would run after it. The
+// lanes of an AMD GPU run in step, so there one cannot wait for another.
+#ifndef __HIP__
 __global__ void spinning(int* report) {
   __shared__ int turn;
   if (threadIdx.x == 0) turn = 79;
@@ -101,6 +103,7 @@ __global__ void spinning(int* report) {
   }
   EXPECT(atomicSub(&turn, 1) == threadIdx.x);
 }
+#endif
 
 __global__ void atomics(int* report) {
   __shared__ int sum, least, most, exchanged, winners;
