@@ -87,8 +87,9 @@ TEST_CASE("the CUDA backend compiles against the oldest headers and the newest")
   if (has_only_cupti()) return;
   std::string all;
   const bool can_count = version() >= 1206;
-  for (const std::string part : {"gpu", "cuda", "cuda/compiler", "cuda/counters"}) {
-    for (const auto& file : fs::directory_iterator{root + "/src/backend/" + part}) {
+  const fs::path backend = fs::path{root} / "src/backend";
+  for (const std::string_view part : {"gpu", "cuda", "cuda/compiler", "cuda/counters"}) {
+    for (const auto& file : fs::directory_iterator{backend / part}) {
       const fs::path& path = file.path();
       if (part == "cuda/counters" && can_count == (path.filename() == "absent.cpp")) continue;
       if (path.extension() == ".cpp") all += "#include \"" + path.string() + "\"\n";
