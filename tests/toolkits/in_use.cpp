@@ -88,7 +88,8 @@ TEST_CASE("the CUDA backend compiles against the oldest headers and the newest")
   std::string all;
   const bool can_count = version() >= 1206;
   const fs::path backend = fs::path{root} / "src/backend";
-  for (const std::string_view part : {"gpu", "cuda", "cuda/compiler", "cuda/counters"}) {
+  for (const std::string_view part :
+       {"gpu", "cuda", "cuda/compiler", "cuda/counters", "cuda/nccl"}) {
     for (const auto& file : fs::directory_iterator{backend / part}) {
       const fs::path& path = file.path();
       if (part == "cuda/counters" && can_count == (path.filename() == "absent.cpp")) continue;
