@@ -139,7 +139,7 @@ TEST_CASE("the examples of release 0.1.0, built against its headers, run on this
   const std::string output = shell(folder, "git -C \"$ROOT\" archive " + release + R"sh( | tar -x
     library=$(dirname "$(find ')sh" + installed() / "prefix" +
                                                R"sh(' -name libgpukit.so.0)")
-    export LD_LIBRARY_PATH=$library
+    export LD_LIBRARY_PATH=$library CUDA_VISIBLE_DEVICES= # other suites may hold the counters
     echo '#include <gpukit/gpukit.hpp>' >all.hpp
     c++ -std=c++17 -Iinclude all.hpp
     for source in examples/*.c examples/*.cpp; do
