@@ -164,11 +164,12 @@ void check_kernels(const std::string& source, const std::map<std::string, std::s
   }
 }
 
-std::string find_clang() {
-  for (const char* name : {"clang++-19", "clang++-18", "clang++-17", "clang++-16"}) {
-    if (test::run({"sh", "-c", "command -v \"$0\"", name}).exit_code == 0) return name;
+std::vector<std::string> installed_clangs() {
+  std::vector<std::string> found;
+  for (const char* name : {"clang++-16", "clang++-17", "clang++-18", "clang++-19"}) {
+    if (test::run({"sh", "-c", "command -v \"$0\"", name}).exit_code == 0) found.emplace_back(name);
   }
-  SKIP("no Clang of version 16 to 19 is installed");
+  return found;
 }
 
 }  // namespace
@@ -184,8 +185,13 @@ TEST_CASE("correct kernels pass in silence, and each of their mutants is found")
 }
 
 TEST_CASE("Clang finds the same") {
-  test::in_child({{"GPUKIT_CXX", find_clang()}}, [] {
-    check_mistakes();
-    check_kernels(test::read_file(KERNEL_FOLDER "/correct.cu"), {});
-  });
+  const auto clangs = installed_clangs();
+  if (clangs.empty()) SKIP("no Clang of version 16 to 19 is installed");
+  for (const std::string& clang : clangs) {
+    CAPTURE(clang);
+    test::in_child({{"GPUKIT_CXX", clang}}, [] {
+      check_mistakes();
+      check_kernels(test::read_file(KERNEL_FOLDER "/correct.cu"), {});
+    });
+  }
 }

@@ -12,8 +12,9 @@
 #else
 
 // GPUKIT_CPU_UNCHECKED marks a function whose own accesses the checker does not see.
+// Clang 16 drops all line numbers if a function that its instrumentation calls has some.
 #ifdef __clang__
-#define GPUKIT_CPU_UNCHECKED __attribute__((__noinline__, disable_sanitizer_instrumentation))
+#define GPUKIT_CPU_UNCHECKED __attribute__((__noinline__, __nodebug__, disable_sanitizer_instrumentation))
 extern int gpukit_cpu_compiler_is_clang;
 #else
 #define GPUKIT_CPU_UNCHECKED __attribute__((noipa, no_sanitize("thread", "undefined")))
