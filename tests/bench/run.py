@@ -62,9 +62,11 @@ TARGETS = [
     (r"OpenCL: launch.*", (1.1, 0)),
 ]
 
+# The rows of the chart, as "WORK / AGAINST".
 CHARTED = (
-    r"Launch from C\+\+|Launch on.*|Batch of 500?, (every argument changed|unchanged)|Replay.*"
-    r"|Create.*|(Up|Down)load (1 MiB|16 MiB|256 MiB|1 GiB)"
+    r"(Launch from C\+\+|Launch on a.*|Batch of 500?, (every argument changed|unchanged)) / .*"
+    r"|(Create and destroy 1 MiB|(Up|Down)load (16|256) MiB) / .*"
+    r"|Python: (launch with tensors|batch.*) / .*"
 )
 
 
@@ -186,9 +188,9 @@ def main() -> int:
     output.write_text(json.dumps(report, indent=1) + "\n")
     print(f"wrote {output}")
     if arguments.chart:
-        charted = [row for row in rows if re.fullmatch(CHARTED, row["work"])]
-        bars = [(row["work"], 1 / row["ratio"]) for row in charted if "Python" not in row["work"]]
-        arguments.chart.write_text(chart.draw(f"Speed relative to the raw driver, on {gpu}", bars))
+        bars = [(f"{row['work']} / {row.get('against')}", row.get("ratio")) for row in rows]
+        speedups = [(label, 1 / ratio) for label, ratio in bars if re.fullmatch(CHARTED, label)]
+        arguments.chart.write_text(chart.draw(f"gpukit's speed / a peer's, on {gpu}", speedups))
     return 1 if failed else 0
 
 

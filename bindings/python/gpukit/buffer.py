@@ -33,7 +33,7 @@ _SHARED_MEMORY = {
 def as_shape(given: Lengths) -> tuple[int, ...]:
     if isinstance(given, int) and given >= 0:  # asking for a Sequence takes as long as allocating
         return (operator.index(given),)
-    shape = tuple(map(operator.index, given if isinstance(given, (tuple, Sequence)) else [given]))
+    shape = tuple(map(operator.index, given if isinstance(given, Sequence) else [given]))
     if shape and min(shape) < 0:
         raise InvalidArgumentError(f"the shape {shape} has a negative length")
     return shape
