@@ -35,6 +35,7 @@ std::string line_of(const std::string& file, int number) {
 
 // Runs every kernel of a file that uses expect.cuh.
 void run_checks(const std::string& file, std::size_t least_kernels) {
+  if (test::on_hsa_stand_in()) SKIP("the stand-in would only run the CPU device's code again");
   const auto module = compile(file);
   const gpukit::Stream stream{test::context()};
   REQUIRE(module.kernel_names().size() >= least_kernels);

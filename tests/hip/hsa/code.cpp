@@ -90,6 +90,7 @@ class Executable : gpukit::support::Immovable {
     gpukit::support::require_running();
     module_ = backend::cpu::load(twin, false);
     std::vector<compile::Kernel> kernels;
+    kernels.reserve(object.kernels.size());
     for (const auto& kernel : object.kernels)
       kernels.push_back(compile::describe_kernel(kernel.symbol));
     compile::distinguish_overloads(kernels);
@@ -139,6 +140,7 @@ void hsa::run(const hsa_kernel_dispatch_packet_t& packet, bool is_cooperative) {
   if (const std::scoped_lock lock{loaded_kernels().mutex}; !loaded_kernels().all.contains(kernel))
     abort_with("a kernel was unloaded before its launch ran");
   std::vector<void*> values;
+  values.reserve(kernel->arguments.size());
   for (const auto& argument : kernel->arguments)
     values.push_back(static_cast<char*>(packet.kernarg_address) + argument.offset);
   if (kernel->name.starts_with(blit_prefix))

@@ -190,6 +190,7 @@ class Compilation {
 
   [[nodiscard]] std::vector<compile::Kernel> hints(const HiprtcRun& run) const {
     std::vector<compile::Kernel> all;
+    all.reserve(job_.kernel_names.size());
     for (std::size_t i = 0; const auto& name : job_.kernel_names)
       all.push_back({{name, run.symbols[i++], {name}}, {}});
     for (const auto& symbol : compile::CodeObject{run.code}.symbols) {

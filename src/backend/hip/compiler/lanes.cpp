@@ -45,7 +45,7 @@ class LaneReader {
     constexpr std::size_t longest_call = 1000;
     std::vector<std::size_t> starts;
     int depth = 0;
-    for (const std::size_t end = i + longest_call; ++i < end && at(i);) {
+    for (const std::size_t end = ++i + longest_call; i < end && at(i); ++i) {
       if (at(i).is_any({"(", "[", "{"})) ++depth;
       if (at(i).is_any({")", "]", "}"})) --depth;
       if (depth <= 0) break;

@@ -78,7 +78,8 @@ std::vector<std::string_view> code_objects_in(std::string_view bytes) {
     at += sizeof entry + name.size();
     if (!name.view().starts_with("hip")) continue;
     objects.push_back(file.part(entry.offset, entry.size, "a code object").view());
-    if ((total += entry.size) > file.size()) file.damaged("its entries overlap");
+    total += entry.size;
+    if (total > file.size()) file.damaged("its entries overlap");
   }
   if (objects.empty()) file.damaged("it holds no code for HIP");
   return objects;

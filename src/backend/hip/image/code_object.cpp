@@ -195,8 +195,8 @@ class ElfReader {
 
   void read_notes(const Elf64_Phdr& segment) {
     const Bytes notes = file_.part(segment.p_offset, segment.p_filesz, "its notes");
-    if (segment.p_align != 4 || segment.p_offset % 4 != 0 ||
-        (note_bytes_ += notes.size()) > file_.size())
+    note_bytes_ += notes.size();
+    if (segment.p_align != 4 || segment.p_offset % 4 != 0 || note_bytes_ > file_.size())
       file_.damaged("its notes are unaligned, or overlap");
     const auto padded = [](std::uint64_t size) { return (size + 3) / 4 * 4; };
     for (std::uint64_t at = 0; at < notes.size();) {
