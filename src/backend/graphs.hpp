@@ -41,9 +41,13 @@ class Graph : support::Immovable {
   virtual std::vector<NodeInfo> describe() = 0;
   // Changes later replays and not those queued.
   virtual void update(const Update& update) = 0;
+  // Starts afresh once it is worn out, given the last update of each node that has had one.
+  virtual void renew(std::span<const Update> /*updates*/) {}
 
   [[nodiscard]] virtual void* native() const;
   [[nodiscard]] virtual void* native_executable() const;
+
+  bool worn_out = false;  // its updates have left much memory behind
 };
 
 // Commands that run one after another, as a graph that was made without a capture. It can be
@@ -61,6 +65,7 @@ class Sequence : public Commands {
   [[nodiscard]] virtual std::unique_ptr<Sequence> patched_on_device() const { return nullptr; }
 
   std::size_t place = 0;  // of the next command
+  bool worn_out = false;  // as a graph can be; a new one then takes its place
 };
 
 // What decides whether a body runs: 32 bits that are not zero.

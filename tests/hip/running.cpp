@@ -168,6 +168,32 @@ TEST_CASE_METHOD(Streams, "forks of a capture wait for each other") {
   CHECK(x.read() == sequence(4, 222));
 }
 
+TEST_CASE_METHOD(Streams, "a graph that is updated without end starts afresh, with its updates") {
+  std::array<Node, 3> nodes;
+  const Graph graph = stream.capture([&] {
+    for (Node& node : nodes) node = stream.launch_node(add_kernel, threads(4), x, 1, 4);
+  });
+  nodes[0].set_arg(1, 100);
+  nodes[1].update(threads(0), x, 1, 0);
+  {
+    const test::Gate gate{stream};
+    stream.launch(graph);
+    for (int i = 0; i <= 10'000; ++i) nodes[2].set_arg(1, i);
+  }
+  stream.launch(graph);
+  CHECK(x.read() == sequence(4, 101 + 10'100));
+}
+
+TEST_CASE_METHOD(Streams, "so does a batch") {
+  for (int round = 0; round < 120; ++round) {
+    stream.batch([&] {
+      for (int i = 0; i < 50; ++i) add(stream, x, round);
+    });
+  }
+  CHECK(x.read() == sequence(4, 50 * 119 * 60));
+  CHECK(stream.batch_info().plain == 1);
+}
+
 TEST_CASE_METHOD(Streams, "a stream whose capture was spoilt works again") {
   stream.begin_capture();
   add(stream, x, 1);

@@ -37,7 +37,7 @@ class GpuGraph : public Graph {
   [[nodiscard]] void* native() const override { return graph_.get(); }
   [[nodiscard]] void* native_executable() const override { return executable(); }
 
- private:
+ protected:
   [[nodiscard]] const Driver& driver() const { return context_->driver(); }
 
   SharedContext context_;

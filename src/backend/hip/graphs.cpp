@@ -4,6 +4,7 @@
 #include <gpukit/launch.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "backend/gpu/capture.hpp"
 #include "backend/gpu/graph.hpp"
@@ -11,6 +12,9 @@
 
 namespace gpukit::backend::hip {
 namespace {
+
+// Each change to a node takes new memory for its arguments, until the executable is destroyed.
+constexpr std::size_t most_changes = 4096;
 
 class HipGraph final : public gpu::GpuGraph {
  public:
@@ -22,13 +26,42 @@ class HipGraph final : public gpu::GpuGraph {
     const auto is_alike = [](const NodeInfo& a, const NodeInfo& b) {
       return a.kind == b.kind && a.after == b.after && (a.kind == "kernel" || a.kind == "fill");
     };
-    if (!std::ranges::equal(describe(), earlier.describe(), is_alike) ||
-        !GpuGraph::take_over(earlier))
-      return false;
     auto& old = static_cast<HipGraph&>(earlier);
+    const auto nodes = describe();
+    if (old.changes_ > most_changes + 4 * nodes.size() ||
+        !std::ranges::equal(nodes, old.describe(), is_alike) || !GpuGraph::take_over(old))
+      return false;
+    changes_ = old.changes_ + nodes.size();
     std::swap(replayed_, old.replayed_);
     last_queue_ = old.last_queue_;
     return true;
+  }
+
+  void update(const Update& update) override {
+    GpuGraph::update(update);
+    worn_out = ++changes_ > allowed_changes_ && !is_lent_;
+  }
+
+  void renew(std::span<const Update> updates) override {
+    if (is_lent_) return;
+    auto executable = executable_;
+    auto skipped = std::exchange(skipped_, {});
+    try {
+      instantiate();
+      for (const Update& each : updates) GpuGraph::update(each);
+    } catch (...) {
+      executable_ = std::move(executable);
+      skipped_ = std::move(skipped);
+      throw;
+    }
+    changes_ = 0;
+    allowed_changes_ = most_changes + 4 * updates.size();
+    worn_out = false;
+  }
+
+  [[nodiscard]] void* native_executable() const override {
+    is_lent_ = true;
+    return executable();
   }
 
   // HIP lets replays on two streams overlap.
@@ -42,6 +75,9 @@ class HipGraph final : public gpu::GpuGraph {
  private:
   std::unique_ptr<Event> replayed_;
   const Queue* last_queue_ = nullptr;
+  std::size_t changes_ = 0;
+  std::size_t allowed_changes_ = most_changes;
+  mutable std::atomic<bool> is_lent_{false};  // so its executable must stay
 };
 
 class HipSequence final : public gpu::GpuSequence {
@@ -52,7 +88,16 @@ class HipSequence final : public gpu::GpuSequence {
     if ((launch.flags & GPUKIT_LAUNCH_COOPERATIVE) != 0)
       unsupported("cooperative launches in a graph");
     GpuSequence::launch(function, launch);
+    ++changes_;
   }
+
+ private:
+  // Each replay may have changed a fill or a copy too.
+  void before_launch(bool /*is_new*/) override {
+    worn_out = ++changes_ > most_changes + 4 * nodes_.size();
+  }
+
+  std::size_t changes_ = 0;
 };
 
 class HipGraphs final : public gpu::GpuGraphs {

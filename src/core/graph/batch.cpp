@@ -203,6 +203,8 @@ bool Batch::choose_who_patches(Remembered& graph, bool only_arguments, backend::
     drop_sequence(graph);
     graph.sequence = graphs_->create_sequence(queue);
     graph.patience *= 16;
+  } else if (graph.sequence->worn_out) {
+    graph.sequence = graphs_->create_sequence(queue);
   } else {
     graph.streak = only_arguments && changed_.size() >= many_changes ? graph.streak + 1 : 0;
     auto better = graph.streak >= graph.patience ? graph.sequence->patched_on_device() : nullptr;

@@ -102,6 +102,8 @@ void Node::change(const std::function<void(NodeState&)>& edit) {
              ? "the node's graph was captured again; use a node of the latest capture"
              : "a node can be updated once its capture has ended well");
   }
+  if (recording_->native_->worn_out)
+    recording_->context().call([&] { recording_->native_->renew(recording_->all_updates()); });
   next_ = *state_;
   edit(next_);
   // An update that fails half way may have left either set of arguments, so both stay held.

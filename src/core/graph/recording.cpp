@@ -101,6 +101,14 @@ void Recording::submit_replay(Stream& stream, std::string_view name, std::size_t
       [&](backend::Queue& queue) { context().device().graphs().replay(queue, *native_); });
 }
 
+std::vector<backend::Graph::Update> Recording::all_updates() {
+  std::vector<backend::Graph::Update> updates;
+  for (NodeState& node : nodes_) {
+    if (node.updated) updates.push_back(node.as_update());
+  }
+  return updates;
+}
+
 void Recording::copy_into_capture(Stream& stream, std::string_view name, Recording* into,
                                   Temporaries* reused) {
   const std::scoped_lock lock{mutex_};
@@ -110,10 +118,7 @@ void Recording::copy_into_capture(Stream& stream, std::string_view name, Recordi
                   "work again instead",
                   name);
   }
-  std::vector<backend::Graph::Update> updates;
-  for (NodeState& node : nodes_) {
-    if (node.updated) updates.push_back(node.as_update());
-  }
+  const auto updates = all_updates();
   // The copy holds the resources themselves, since this one may let go of them; and this one, which
   // is still given the buffers whose address was taken.
   std::vector<Resource*> held = all_held();

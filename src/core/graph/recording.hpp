@@ -64,6 +64,8 @@ class Recording final : public InContext, public Holder {
  private:
   friend class Node;
 
+  std::vector<backend::Graph::Update> all_updates();
+
   void note_use(Timeline& timeline, Epoch epoch) override;
   void submit_replay(Stream& stream, std::string_view name, std::size_t first_watcher);
 
