@@ -1,4 +1,5 @@
-#include <boost/container/small_vector.hpp>
+#include <array>
+#include <vector>
 
 #include "capi/structs.hpp"
 #include "core/collectives/communicator.hpp"
@@ -16,29 +17,63 @@ core::Communicator::Options communicator_options(const gpukit_communicator_optio
   return {given.timeout_ns, text_or_empty(given.name)};
 }
 
-// `describe(pins, rank)` gives the call.
-template <class Describe>
-[[gnu::hot, gnu::flatten]] gpukit_status collective(gpukit_communicator communicator,
-                                                    gpukit_stream stream,
-                                                    const Describe& describe) {
-  return call([&](Pins& pins) {
-    core::Communicator& own = pins[communicator];
-    core::Stream& on = pins[stream];
-    const core::CollectiveCall made = describe(pins, own.rank());
-    if (own.has_group() && own.set_aside(on, [&] { return pins.share(stream); }, made)) return;
-    own.run(on, made);
-  });
+struct GivenCall {
+  CallKind kind;
+  gpukit_communicator communicator;
+  gpukit_stream stream;
+  gpukit_buffer input;
+  gpukit_buffer output;
+  gpukit_type type;
+  gpukit_reduction reduction = 0;
+  std::uint32_t peer = 0;
+};
+
+// `find` gives the object of a handle. If it gives null, so that it does nothing, this gives false.
+template <class Find>
+bool run_collective(const GivenCall& given, const Find& find) {
+  core::Communicator* const own = find(given.communicator);
+  core::Stream* const stream = find(given.stream);
+  if (own == nullptr || stream == nullptr) return false;
+  const CallKind kind = given.kind;
+  const bool is_root = own->rank() == given.peer;
+  const bool reads = kind == CallKind::broadcast ? is_root : kind != CallKind::receive;
+  const bool writes = kind == CallKind::broadcast ? !is_root
+                      : kind == CallKind::reduce  ? is_root
+                                                  : kind != CallKind::send;
+  const core::CollectiveCall made{kind,
+                                  reads ? find(given.input) : nullptr,
+                                  writes ? find(given.output) : nullptr,
+                                  given.type,
+                                  given.reduction,
+                                  given.peer};
+  if ((reads && made.input == nullptr) || (writes && made.output == nullptr)) return false;
+  const auto share_stream = [&] { return Pins{}.share(given.stream); };
+  if (!own->has_group() || !own->set_aside(*stream, share_stream, made)) own->run(*stream, made);
+  return true;
 }
 
-[[gnu::hot]] gpukit_status collective_of_pair(CallKind kind, gpukit_communicator communicator,
-                                              gpukit_stream stream, gpukit_buffer input,
-                                              gpukit_buffer output, gpukit_type type,
-                                              gpukit_reduction reduction) {
-  return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
-    core::Buffer* const from = &pins[input];
-    return core::CollectiveCall{kind, from, output == input ? from : &pins[output], type,
-                                reduction};
-  });
+[[gnu::noinline]] gpukit_status collective_with_any_handles(const GivenCall& given) {
+  return call(
+      [&](Pins& pins) { run_collective(given, [&](auto handle) { return &pins[handle]; }); });
+}
+
+// It pins the handles as a launch does, behind one fence.
+[[gnu::hot, gnu::flatten]] gpukit_status collective(const GivenCall& given) {
+  ThreadState* const thread = capi::detail::thread_state;
+  if (thread != nullptr && thread->own_pins() == 0 && !support::process_has_ended()) [[likely]] {
+    try {
+      const LaunchPins pins{
+          *thread, given.communicator, given.stream,
+          std::array{gpukit_arg_buffer(given.input), gpukit_arg_buffer(given.output)}};
+      const auto find = []<class Handle>(Handle handle) {
+        return LaunchPins::find<Handle>(handle);
+      };
+      if (run_collective(given, find)) return GPUKIT_OK;
+    } catch (...) {
+      return report(support::caught());
+    }
+  }
+  return collective_with_any_handles(given);
 }
 
 }  // namespace
@@ -123,68 +158,56 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
                                                           gpukit_stream stream, gpukit_buffer input,
                                                           gpukit_buffer output, gpukit_type type,
                                                           gpukit_reduction reduction) {
-  return collective_of_pair(CallKind::all_reduce, communicator, stream, input, output, type,
-                            reduction);
+  return collective({CallKind::all_reduce, communicator, stream, input, output, type, reduction});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_reduce(gpukit_communicator communicator,
                                                       gpukit_stream stream, gpukit_buffer input,
                                                       gpukit_buffer output, gpukit_type type,
                                                       gpukit_reduction reduction, uint32_t root) {
-  return collective(communicator, stream, [&](Pins& pins, std::uint32_t rank) {
-    return core::CollectiveCall{
-        CallKind::reduce, &pins[input], rank == root ? &pins[output] : nullptr, type,
-        reduction,        root};
-  });
+  return collective({CallKind::reduce, communicator, stream, input, output, type, reduction, root});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_broadcast(gpukit_communicator communicator,
                                                          gpukit_stream stream, gpukit_buffer buffer,
                                                          gpukit_type type, uint32_t root) {
-  return collective(communicator, stream, [&](Pins& pins, std::uint32_t rank) {
-    core::CollectiveCall made{CallKind::broadcast, nullptr, nullptr, type, 0, root};
-    (rank == root ? made.input : made.output) = &pins[buffer];
-    return made;
-  });
+  return collective({CallKind::broadcast, communicator, stream, buffer, buffer, type, 0, root});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_all_gather(gpukit_communicator communicator,
                                                           gpukit_stream stream, gpukit_buffer input,
                                                           gpukit_buffer output, gpukit_type type) {
-  return collective_of_pair(CallKind::all_gather, communicator, stream, input, output, type, 0);
+  return collective({CallKind::all_gather, communicator, stream, input, output, type});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_reduce_scatter(
     gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
     gpukit_buffer output, gpukit_type type, gpukit_reduction reduction) {
-  return collective_of_pair(CallKind::reduce_scatter, communicator, stream, input, output, type,
-                            reduction);
+  return collective(
+      {CallKind::reduce_scatter, communicator, stream, input, output, type, reduction});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
                                                     gpukit_stream stream, gpukit_buffer buffer,
                                                     gpukit_type type, uint32_t peer) {
-  return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
-    return core::CollectiveCall{CallKind::send, &pins[buffer], nullptr, type, 0, peer};
-  });
+  return collective({CallKind::send, communicator, stream, buffer, nullptr, type, 0, peer});
 }
 
 [[gnu::hot]] gpukit_status gpukit_communicator_receive(gpukit_communicator communicator,
                                                        gpukit_stream stream, gpukit_buffer buffer,
                                                        gpukit_type type, uint32_t peer) {
-  return collective(communicator, stream, [&](Pins& pins, std::uint32_t /*rank*/) {
-    return core::CollectiveCall{CallKind::receive, nullptr, &pins[buffer], type, 0, peer};
-  });
+  return collective({CallKind::receive, communicator, stream, nullptr, buffer, type, 0, peer});
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_begin_group(gpukit_communicator communicator) {
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_begin_group(
+    gpukit_communicator communicator) {
   return call([&](Pins& pins) { pins[communicator].begin_group(); });
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communicators,
-                                                          uint64_t count) {
+gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communicators,
+                                             uint64_t count) {
   return call([&](Pins& pins) {
-    boost::container::small_vector<core::Communicator*, 8> found;
+    std::vector<core::Communicator*> found;
     std::exception_ptr bad_handle;
     for (gpukit_communicator handle : array_of(communicators, count, "communicators")) {
       try {
@@ -193,7 +216,7 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
         bad_handle = std::current_exception();
       }
     }
-    if (!bad_handle) return core::Communicator::end_groups({found.data(), found.size()});
+    if (!bad_handle) return core::Communicator::end_groups(found);
     for (core::Communicator* other : found) {
       if (other->has_group()) other->cancel_group();
     }
@@ -201,8 +224,9 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
   });
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_end_group(gpukit_communicator communicator) {
-  return gpukit_communicator_end_groups(&communicator, 1);
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_end_group(
+    gpukit_communicator communicator) {
+  return call([&](Pins& pins) { pins[communicator].end_group(); });
 }
 
 gpukit_status gpukit_communicator_cancel_group(gpukit_communicator communicator) {

@@ -247,6 +247,7 @@ class Communicator : public Handle<Communicator, gpukit_communicator, gpukit_com
       while (begun > 0) gpukit_communicator_cancel_group(handles[--begun]);
       throw;
     }
+    if (count == 1) return GPUKIT_TRY(gpukit_communicator_end_group, *handles);
     GPUKIT_TRY(gpukit_communicator_end_groups, handles, count);
   }
 };

@@ -1,6 +1,7 @@
 #include "backend/collectives.hpp"
 
 #include <array>
+#include <bit>
 
 #include "support/format.hpp"
 
@@ -49,7 +50,7 @@ std::string describe_disagreement(std::uint32_t rank, std::string call, std::uin
 [[gnu::hot]] Arithmetic::Arithmetic(const Collective& operation)
     : type(operation.type),
       reduction(operation.reduction),
-      count(operation.bytes / operation.element_size) {
+      count(operation.bytes >> std::countr_zero(operation.element_size)) {
   if (type == GPUKIT_TYPE_BOOL) {
     type = GPUKIT_TYPE_U8;
     const bool any = reduction == GPUKIT_REDUCE_SUM || reduction == GPUKIT_REDUCE_MAX;

@@ -16,9 +16,9 @@ namespace {
 namespace nccl = gpukit::backend::cuda::nccl;
 
 // Two ranks on one GPU take turns, so each operation lasts milliseconds there.
-constexpr int calls_per_trial = 32;
-constexpr int calls_to_warm_up = 4;  // after that long wait
-constexpr int pairs = 40;
+constexpr int calls_per_trial = 128;  // of which gpukit puts a fence behind one
+constexpr int calls_to_warm_up = 4;   // after that long wait
+constexpr int pairs = 15;
 constexpr int count = 256;
 
 // Both ranks make the same calls, and only rank 0 reports.

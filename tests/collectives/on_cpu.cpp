@@ -31,6 +31,24 @@ TEST_CASE("one thread drives 64 ranks, also in debug mode") {
     CHECK(values.read() == std::vector<int>(8, count * (count + 1) / 2));
 }
 
+TEST_CASE("threads that make groups on one communicator at once lose no operation") {
+  const auto ranks = cpu_ranks(1);
+  const Communicator& world = ranks.worlds[0];
+  constexpr int count = 2000;
+  const Buffer<int> outputs{ranks.contexts[0], std::vector<int>(count)};
+  const auto work = [&](int first) {
+    for (int i = first; i < count; i += 2) {
+      world.group([&] {
+        world.all_gather(ranks.streams[0], ranks.values[0].view(0, 1), outputs.view(i, 1));
+      });
+    }
+  };
+  std::thread other{work, 1};
+  work(0);
+  other.join();
+  CHECK(outputs.read() == std::vector<int>(count, 1));
+}
+
 TEST_CASE("on CPU devices, calls that do not match fail with no debug mode") {
   const auto ranks = cpu_ranks(2);
   ranks.all_reduce(0);
@@ -147,7 +165,7 @@ TEST_CASE("a queue that takes longer than the timeout, but moves, does not time 
   const auto receive = [&] { ranks.worlds[0].receive(ranks.streams[0], ranks.values[0], 1); };
   const Graph graph = ranks.streams[0].capture(receive);
   ranks.worlds[0].set_timeout(1s);
-  const int count = as_graph ? 40 : 320;
+  const int count = as_graph ? 40 : 1280;
   for (int i = 0; i < count; ++i) as_graph ? ranks.streams[0].launch(graph) : receive();
   const auto start = std::chrono::steady_clock::now();
   for (int i = 1; i <= count; ++i) {

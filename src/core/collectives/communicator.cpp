@@ -1,9 +1,8 @@
 #include "core/collectives/communicator.hpp"
 
-#include <boost/container/small_vector.hpp>
-
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "support/error.hpp"
 
@@ -19,21 +18,27 @@ std::uint64_t timeout_or_default(std::uint64_t timeout_ns) {
 }  // namespace
 
 struct Communicator::Group {
-  Communicator& owner;
+  explicit Group(Membership& member, bool is_reusable)
+      : resources{&member}, reusable(is_reusable) {}
+
   const Stream* stream = nullptr;
-  std::weak_ptr<Stream> live_stream{};  // the owner of a borrowed one may free it after its destroy
-  std::vector<backend::Collective> operations{};
-  std::vector<std::shared_ptr<Buffer>> buffers{};
-  std::vector<Resource*> resources{owner.member_.get()};
+  std::weak_ptr<Stream> live_stream;  // the owner of a borrowed one may free it after its destroy
+  std::vector<backend::Collective> operations;
+  std::vector<std::shared_ptr<Buffer>> buffers;
+  std::vector<Resource*> resources;
+  bool involves_self = false;
   bool cancelled = false;
+  const bool reusable;
+  std::atomic<bool> taken{false};  // until its operations have been queued
 };
 
 [[gnu::hot]] void Communicator::Recycle::operator()(Group* group) const noexcept {
+  if (!group->reusable) return delete group;
   group->operations.clear();
   group->buffers.clear();
   group->resources.erase(group->resources.begin() + 1, group->resources.end());
-  group->cancelled = false;
-  delete group->owner.spare_group_.exchange(group);
+  group->involves_self = group->cancelled = false;
+  group->taken.store(false, std::memory_order_release);
 }
 
 Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicator> native,
@@ -43,14 +48,13 @@ Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicat
       borrowed_(borrowed),
       member_(std::make_shared<Membership>(
           context, Session::start(context, std::move(native),
-                                  timeout_or_default(options.timeout_ns), options.name))) {
+                                  timeout_or_default(options.timeout_ns), options.name))),
+      reusable_group_(std::make_unique<Group>(*member_, true)) {
   session().set_membership(member_);
 }
 
 Communicator::~Communicator() {
   session().note_handle_destroyed();
-  group_.reset();
-  delete spare_group_.load();
 }
 
 std::shared_ptr<Communicator> Communicator::create(Context& context,
@@ -109,28 +113,30 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
   session().work().timeout_ns = timeout_or_default(timeout_ns);
 }
 
-[[gnu::hot]] backend::Collective Communicator::plan(const Stream& stream,
-                                                    const CollectiveCall& call) const {
+inline backend::Collective Communicator::plan(const Stream& stream,
+                                              const CollectiveCall& call) const {
   context().require_same(stream.context(), "the stream", "the communicator");
   return plan_collective(call, context(), rank_, size_);
 }
 
-[[gnu::hot]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
+[[gnu::hot, gnu::flatten]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
   const std::array operation{plan(stream, call)};
-  if (operation.front().is_pairwise()) check_sends_to_self(operation, rank_);
+  if (operation.front().is_pairwise() && call.peer == rank_) check_sends_to_self(operation, rank_);
   std::array<Resource*, 3> resources{member_.get()};
   std::size_t count = 1;
   for (const Buffer* buffer : {call.input, call.output}) {
     if (buffer != nullptr) resources.at(count++) = &buffer->owner();
   }
-  Membership::submit(
-      std::array{Membership::Share{member_.get(), &stream, operation, {resources.data(), count}}});
+  Membership::submit({member_.get(), &stream, operation, {resources.data(), count}});
 }
 
 // It needs the lock.
-[[gnu::hot]] Communicator::Group& Communicator::open_group() {
-  if (!group_) group_.reset(spare_group_.exchange(nullptr));
-  if (!group_) group_.reset(new Group{*this});
+inline Communicator::Group& Communicator::open_group() {
+  if (!group_) {
+    const bool taken = reusable_group_->taken.load(std::memory_order_acquire);
+    group_.reset(taken ? new Group{*member_, false} : reusable_group_.get());
+    group_->taken.store(true, std::memory_order_relaxed);
+  }
   return *group_;
 }
 
@@ -138,7 +144,7 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
     Stream& stream, const std::function<std::shared_ptr<Stream>()>& share_stream,
     const CollectiveCall& call) {
   const backend::Collective operation = plan(stream, call);
-  const std::scoped_lock lock{mutex_};
+  const std::scoped_lock lock{group_lock_};
   if (!has_group()) return false;
   Group& group = open_group();
   if (group.operations.empty() && (group.stream != &stream || group.live_stream.expired())) {
@@ -156,15 +162,16 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
     group.resources.push_back(&buffer->owner());
   }
   group.operations.push_back(operation);
+  if (operation.is_pairwise() && call.peer == rank_) group.involves_self = true;
   return true;
 }
 
-[[gnu::hot]] bool Communicator::leave_group(bool cancel, GroupPointer& outermost) {
-  const std::scoped_lock lock{mutex_};
+inline bool Communicator::leave_group(bool cancel, GroupPointer& outermost) {
+  const std::scoped_lock lock{group_lock_};
   if (!has_group()) return false;
-  const bool is_outermost = --depth_ == 0;
   if (cancel) open_group().cancelled = true;
-  if (is_outermost) outermost = std::move(group_);
+  depth_.store(depth_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+  if (!has_group()) outermost = std::move(group_);
   return true;
 }
 
@@ -177,43 +184,54 @@ void Communicator::cancel_group() {
   if (!leave_group(true, dropped)) refuse_end();
 }
 
-[[gnu::hot]] void Communicator::end_groups(std::span<Communicator*> communicators) {
-  using boost::container::small_vector;
-  if (communicators.size() > 1)
-    std::ranges::sort(communicators, {},
-                      [](const Communicator* one) { return one->member_.get(); });
-  small_vector<GroupPointer, 1> groups(communicators.size());
+inline std::shared_ptr<Stream> Communicator::stream_to_run(const Group* group) const {
+  if (group == nullptr) return nullptr;
+  if (group->cancelled) {
+    support::fail(GPUKIT_ERROR_INVALID_STATE,
+                  "a group inside this one of {} was cancelled, so nothing is queued",
+                  session().label());
+  }
+  if (group->operations.empty()) return nullptr;
+  auto stream = group->live_stream.lock();
+  if (!stream)
+    support::fail(GPUKIT_ERROR_INVALID_HANDLE, "the group's stream was destroyed before its end");
+  if (group->involves_self) check_sends_to_self(group->operations, rank_);
+  return stream;
+}
+
+[[gnu::hot]] void Communicator::end_group() {
+  GroupPointer group;
+  if (!leave_group(false, group)) refuse_end();
+  if (const auto stream = stream_to_run(group.get()))
+    Membership::submit({member_.get(), stream.get(), group->operations, group->resources});
+}
+
+void Communicator::end_groups(std::span<Communicator*> communicators) {
+  std::ranges::sort(communicators, {}, [](const Communicator* one) { return one->member_.get(); });
+  std::vector<GroupPointer> groups(communicators.size());
   const Communicator* without_group = nullptr;
   for (std::size_t i = 0; i < groups.size(); ++i) {
     if (!communicators[i]->leave_group(false, groups[i])) without_group = communicators[i];
   }
   if (without_group != nullptr) without_group->refuse_end();
 
-  small_vector<std::shared_ptr<Stream>, 1> streams;
-  small_vector<Membership::Share, 1> shares;
+  std::vector<std::shared_ptr<Stream>> streams;
+  std::vector<Membership::Share> shares;
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (!groups[i]) continue;
-    const Group& group = *groups[i];
     const Communicator& own = *communicators[i];
-    if (group.cancelled) {
-      support::fail(GPUKIT_ERROR_INVALID_STATE,
-                    "a group inside this one of {} was cancelled, so nothing is queued",
-                    own.session().label());
-    }
-    if (group.operations.empty()) continue;
-    if (!streams.emplace_back(group.live_stream.lock()))
-      support::fail(GPUKIT_ERROR_INVALID_HANDLE, "the group's stream was destroyed before its end");
-    const Device& device = own.context().device();
-    if (const Device& first = streams.front()->context().device();
-        &device != &first && device.backend() != first.backend()) {
+    auto stream = own.stream_to_run(groups[i].get());
+    if (!stream) continue;
+    shares.push_back(
+        {own.member_.get(), stream.get(), groups[i]->operations, groups[i]->resources});
+    streams.push_back(std::move(stream));
+    const Device& first = streams.front()->context().device();
+    if (const Device& device = own.context().device(); device.backend() != first.backend()) {
       support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
                     "one group cannot have communicators on {} and on {}", first.label(),
                     device.label());
     }
-    check_sends_to_self(group.operations, own.rank_);
-    shares.push_back({own.member_.get(), streams.back().get(), group.operations, group.resources});
   }
-  if (!shares.empty()) Membership::submit({shares.data(), shares.size()});
+  if (!shares.empty()) Membership::submit_together(shares);
 }
 
 }  // namespace gpukit::core

@@ -9,6 +9,7 @@
 
 #include "core/collectives/membership.hpp"
 #include "core/collectives/operations.hpp"
+#include "support/spin_lock.hpp"
 
 namespace gpukit::core {
 
@@ -46,13 +47,17 @@ class Communicator : support::Immovable {
                  const CollectiveCall& call);
 
   [[nodiscard]] bool has_group() const { return depth_.load(std::memory_order_relaxed) != 0; }
-  void begin_group() { ++depth_; }
+  void begin_group() {
+    const std::scoped_lock lock{group_lock_};
+    depth_.store(depth_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  void end_group();
   static void end_groups(std::span<Communicator*> communicators);
   void cancel_group();
 
  private:
   struct Group;
-  // Empties a group, and keeps it for the next, which then allocates nothing.
+  // Deletes a group, or empties the reusable one for the next, which then allocates nothing.
   struct Recycle {
     void operator()(Group* group) const noexcept;
   };
@@ -62,6 +67,8 @@ class Communicator : support::Immovable {
   Group& open_group();
   // Gives the group if it was the outermost, and has anything. False if there was none.
   bool leave_group(bool cancel, GroupPointer& outermost);
+  // Checks a group that has ended, and gives its stream. Null if there is nothing to queue.
+  [[nodiscard]] std::shared_ptr<Stream> stream_to_run(const Group* group) const;
   [[noreturn]] void refuse_end() const;
 
   const std::uint32_t rank_;
@@ -69,10 +76,10 @@ class Communicator : support::Immovable {
   const bool borrowed_;
   const std::shared_ptr<Membership> member_;
 
-  std::mutex mutex_;
-  std::atomic<std::uint64_t> depth_{0};  // lowered only under the lock
+  support::SpinLock group_lock_;
+  std::atomic<std::uint64_t> depth_{0};  // changed under the lock
+  const std::unique_ptr<Group> reusable_group_;
   GroupPointer group_;
-  std::atomic<Group*> spare_group_{nullptr};
 };
 
 }  // namespace gpukit::core

@@ -1,7 +1,5 @@
 #include "core/collectives/membership.hpp"
 
-#include <boost/container/small_vector.hpp>
-
 #include <algorithm>
 #include <deque>
 
@@ -13,7 +11,7 @@ namespace {
 
 using backend::Collective;
 
-constexpr unsigned weight_of_replay = 8;
+constexpr unsigned weight_of_replay = 32;
 
 // For the backlog's budget: the order of what NCCL's buffers take.
 constexpr std::uint64_t communicator_bytes = 128 << 20;
@@ -24,7 +22,7 @@ struct QueuedShare {
   std::span<const Collective> operations;
 };
 
-[[gnu::hot]] void enqueue_share(const QueuedShare& share) {
+void enqueue_share(const QueuedShare& share) {
   Session& session = share.member->session();
   if (!session.native().in_process) return session.native().enqueue(*share.queue, share.operations);
   session.follow_earlier_work(*share.queue);
@@ -32,7 +30,7 @@ struct QueuedShare {
   session.lead_later_work(*share.queue);
 }
 
-[[gnu::noinline]] void enqueue_as_one_group(std::span<const QueuedShare> shares) {
+void enqueue_as_one_group(std::span<const QueuedShare> shares) {
   std::vector<backend::Communicator*> members;
   members.reserve(shares.size());
   for (const QueuedShare& share : shares) members.push_back(&share.member->session().native());
@@ -40,8 +38,12 @@ struct QueuedShare {
       members, [&] { std::ranges::for_each(shares, enqueue_share); });
 }
 
+[[gnu::noinline]] void note_failure(Session& session, const support::Error& error) {
+  if (error.status() == GPUKIT_ERROR_COMMUNICATOR) session.fail(error.what(), error.native_code());
+}
+
 // It takes the locks from the share at `next` on.
-[[gnu::hot]] void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
+void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
   Session& session = shares[next].member->session();
   const std::scoped_lock alone{session.calling};
   session.check();
@@ -50,10 +52,8 @@ struct QueuedShare {
     if (next + 1 < shares.size()) return enqueue_shares(shares, next + 1);
     enqueue_as_one_group(shares);
   } catch (const support::Error& error) {
-    if (error.status() == GPUKIT_ERROR_COMMUNICATOR && next + 1 == shares.size()) {
-      for (const QueuedShare& share : shares)
-        share.member->session().fail(error.what(), error.native_code());
-    }
+    if (next + 1 < shares.size()) throw;
+    for (const QueuedShare& share : shares) note_failure(share.member->session(), error);
     session.check();
     throw;
   }
@@ -91,11 +91,36 @@ Membership::~Membership() {
   });
 }
 
-[[gnu::hot]] void Membership::submit(std::span<const Share> shares) {
+// What submit_together() comes to in the usual case.
+[[gnu::hot]] void Membership::submit(const Share& share) {
+  Session& session = share.member->session();
+  backend::Communicator& native = session.native();
+  if (share.member->agreement_ || native.in_process ||
+      std::ranges::any_of(share.operations, is_empty_call)) [[unlikely]]
+    return submit_together({&share, 1});
+  const PeerWork::Call counted{session.work()};
+  session.check();
+  share.stream->submit(
+      share.resources, [&share] { return work_of(share); },
+      [&](backend::Queue& queue) {
+        const std::scoped_lock alone{session.calling};
+        try {
+          native.enqueue(queue, share.operations);
+        } catch (const support::Error& error) {
+          note_failure(session, error);
+          session.check();
+          throw;
+        }
+      });
+  session.mark_progress(share.stream->timeline(), 1);
+  session.check();
+}
+
+void Membership::submit_together(std::span<const Share> shares) {
   begin_calls(shares, 0);
 }
 
-[[gnu::hot]] void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
+void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
   Session& session = shares[next].member->session();
   const PeerWork::Call counted{session.work()};
   session.check();
@@ -114,21 +139,22 @@ Membership::~Membership() {
   session.check();  // an abort may be what ended the call
 }
 
-[[gnu::hot]] void Membership::submit_on_streams(std::span<const Share> shares, std::size_t next) {
+void Membership::submit_on_streams(std::span<const Share> shares, std::size_t next) {
   const Share& share = shares[next];
   share.stream->submit(
       share.resources, [&share] { return work_of(share); },
       [shares, next](backend::Queue& /*the last of those below*/) {
         if (next + 1 < shares.size()) return submit_on_streams(shares, next + 1);
-        boost::container::small_vector<QueuedShare, 8> queued;
+        std::vector<QueuedShare> queued;
+        queued.reserve(shares.size());
         for (const Share& each : shares)
           queued.push_back({each.member, &each.stream->timeline().queue(), each.operations});
-        enqueue_shares({queued.data(), queued.size()});
+        enqueue_shares(queued);
       });
   share.member->session().mark_progress(share.stream->timeline(), 1);
 }
 
-[[gnu::cold]] void Membership::submit_without_empty(std::span<const Share> shares) {
+void Membership::submit_without_empty(std::span<const Share> shares) {
   std::deque<std::vector<Collective>> kept;
   std::vector<Share> rest;
   for (const Share& share : shares) {
@@ -140,7 +166,7 @@ Membership::~Membership() {
   if (!rest.empty()) submit_on_streams(rest, 0);
 }
 
-[[gnu::cold]] void Membership::check_agreement(std::span<const Share> shares) {
+void Membership::check_agreement(std::span<const Share> shares) {
   std::vector<std::unique_lock<std::mutex>> locks;
   std::deque<std::vector<Collective>> swaps;
   std::vector<QueuedShare> queued;

@@ -26,8 +26,9 @@ class Membership final : public ReplayWatcher, public InContext {
   [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] bool destroy_waits() const override { return context().destroy_waits(); }
 
+  static void submit(const Share& share);
   // Queues them as one group. They are of different communicators, in the order of their addresses.
-  static void submit(std::span<const Share> shares);
+  static void submit_together(std::span<const Share> shares);
 
   // Other libraries' graphs hold it until their replays have ended. If it counted as used by every
   // stream, any long kernel would make it time out.
@@ -37,7 +38,8 @@ class Membership final : public ReplayWatcher, public InContext {
  private:
   void note_use(Timeline& timeline, Epoch epoch) override { session_->note(timeline, epoch); }
 
-  // The steps of submit(). Each does its part for the share at `next`, and calls itself inside.
+  // The steps of submit_together(). Each does its part for the share at `next`, and calls itself
+  // inside.
   static void begin_calls(std::span<const Share> shares, std::size_t next);
   static void submit_on_streams(std::span<const Share> shares, std::size_t next);
 

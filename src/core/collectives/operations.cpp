@@ -11,15 +11,15 @@ namespace {
 using backend::Collective;
 
 template <class... Args>
-[[noreturn, gnu::cold]] void refuse_call(const Collective& call,
-                                         fmt::format_string<const Args&...> pattern,
-                                         const Args&... args) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_call(const Collective& call,
+                                                        fmt::format_string<const Args&...> pattern,
+                                                        const Args&... args) {
   support::fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{}: {}", call.name(),
                 support::format_with(pattern, fmt::make_format_args(args...)));
 }
 
 // The same on every backend, so that what passes on CPU devices passes on NCCL.
-[[gnu::hot]] void check_reduction(const Collective& call) {
+void check_reduction(const Collective& call) {
   if (call.reduction > GPUKIT_REDUCE_AVERAGE)
     refuse_call(call, "{} is not a gpukit_reduction", call.reduction);
   switch (call.type) {
@@ -43,9 +43,8 @@ template <class... Args>
 }
 
 // Its address and size; zeros for none.
-[[gnu::hot]] std::pair<std::uint64_t, std::uint64_t> checked_side(const Collective& call,
-                                                                  const Buffer* buffer,
-                                                                  const Context& context) {
+std::pair<std::uint64_t, std::uint64_t> checked_side(const Collective& call, const Buffer* buffer,
+                                                     const Context& context) {
   if (buffer == nullptr) return {};
   context.require_same(buffer->context(), "the buffer", "the communicator");
   const std::uint64_t size = buffer->size();
@@ -62,22 +61,29 @@ template <class... Args>
   return {buffer->address(), size};
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_sizes(const Collective& call,
+                                                         std::uint64_t input_size,
+                                                         std::uint64_t output_size,
+                                                         std::uint32_t parts) {
+  const bool scatters = call.kind == Collective::Kind::reduce_scatter;
+  const bool splits = scatters || call.kind == Collective::Kind::all_gather;
+  refuse_call(call, "the input has {} and the output {}, but {}; a view gives a part",
+              support::count_of(input_size / call.element_size, "element"),
+              output_size / call.element_size,
+              !splits ? std::string{"they must be of one size"}
+                      : support::format("with {} the {} must have {} times as many",
+                                        support::count_of(parts, "rank"),
+                                        scatters ? "input" : "output", parts));
+}
+
 // One side has `parts` times the other's size. In place, the smaller lies at its rank's part.
-[[gnu::hot]] void check_pair(const Collective& call, std::uint64_t input_size,
-                             std::uint64_t output_size, std::uint32_t parts,
-                             std::uint32_t own_part) {
+void check_pair(const Collective& call, std::uint64_t input_size, std::uint64_t output_size,
+                std::uint32_t parts, std::uint32_t own_part) {
   const bool scatters = call.kind == Collective::Kind::reduce_scatter;
   const std::uint64_t whole_size = scatters ? input_size : output_size;
   if (std::uint64_t wanted = 0;
       __builtin_mul_overflow(call.bytes, parts, &wanted) || wanted != whole_size) {
-    const bool splits = scatters || call.kind == Collective::Kind::all_gather;
-    refuse_call(call, "the input has {} and the output {}, but {}; a view gives a part",
-                support::count_of(input_size / call.element_size, "element"),
-                output_size / call.element_size,
-                !splits ? std::string{"they must be of one size"}
-                        : support::format("with {} the {} must have {} times as many",
-                                          support::count_of(parts, "rank"),
-                                          scatters ? "input" : "output", parts));
+    refuse_sizes(call, input_size, output_size, parts);
   }
   const std::uint64_t whole = scatters ? call.input : call.output;
   const std::uint64_t part = scatters ? call.output : call.input;
@@ -93,8 +99,9 @@ template <class... Args>
 
 }  // namespace
 
-[[gnu::hot]] Collective plan_collective(const CollectiveCall& call, const Context& context,
-                                        std::uint32_t rank, std::uint32_t size) {
+[[gnu::hot, gnu::flatten]] Collective plan_collective(const CollectiveCall& call,
+                                                      const Context& context, std::uint32_t rank,
+                                                      std::uint32_t size) {
   using Kind = Collective::Kind;
   Collective plan{call.kind, call.type, call.reduction, call.peer};
   if (call.type >= types.size()) refuse_call(plan, "{} is not a gpukit_type", call.type);
@@ -120,7 +127,7 @@ template <class... Args>
   return plan;
 }
 
-[[gnu::hot]] void check_sends_to_self(std::span<const Collective> group, std::uint32_t rank) {
+void check_sends_to_self(std::span<const Collective> group, std::uint32_t rank) {
   const auto next = [&](auto from, Collective::Kind kind) {
     return std::find_if(from, group.end(), [&](const Collective& call) {
       return call.kind == kind && call.peer == rank;

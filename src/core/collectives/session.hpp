@@ -68,7 +68,7 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   std::mutex calling;  // held for each call of the backend that needs it
 
  private:
-  static constexpr unsigned weight_per_fence = 32;
+  static constexpr unsigned weight_per_fence = 128;
 
   [[noreturn, gnu::cold]] void throw_failure() const;
   void post_notice();

@@ -14,12 +14,16 @@ namespace {
 // ncclCommDestroy can also wait for the ranks on this machine to call it.
 constexpr std::chrono::seconds patience_for_destroy{2};
 
-[[gnu::hot]] Type type_for(gpukit_type type) {
+inline void check_type(gpukit_type type) {
   const bool is_fp8 = type == GPUKIT_TYPE_F8_E4M3 || type == GPUKIT_TYPE_F8_E5M2;
-  if (is_fp8 && library().version < least_version_for_fp8) {
+  if (is_fp8 && library().version < least_version_for_fp8) [[unlikely]] {
     support::fail(GPUKIT_ERROR_UNSUPPORTED, "NCCL {} cannot reduce FP8; that needs {} or newer",
                   version_text(library().version), version_text(least_version_for_fp8));
   }
+}
+
+[[gnu::hot]] Type type_for(gpukit_type type) {
+  check_type(type);
   switch (type) {
     case GPUKIT_TYPE_I8: return Type::i8;
     case GPUKIT_TYPE_U8: return Type::u8;
@@ -53,7 +57,8 @@ struct Outcome {
   }
 };
 
-[[gnu::hot]] Outcome issue(const Library& nccl, const Collective& call, Comm comm, Stream stream) {
+[[gnu::always_inline]] inline Outcome issue(const Library& nccl, const Collective& call, Comm comm,
+                                            Stream stream) {
   using Kind = Collective::Kind;
   const auto* const in = std::bit_cast<const void*>(call.input);
   auto* const out = std::bit_cast<void*>(call.output);
@@ -82,7 +87,7 @@ struct Outcome {
 
 // The group is ended whatever happens. NCCL drops all of it if one of its calls has failed.
 template <class Calls>
-Outcome grouped(const Library& nccl, const Calls& calls) {
+[[gnu::always_inline]] inline Outcome grouped(const Library& nccl, const Calls& calls) {
   check(nccl.GroupStart(), "GroupStart");
   Outcome outcome{};
   try {
@@ -164,7 +169,7 @@ class NcclCommunicator final : public Communicator {
     auto* const stream = static_cast<Stream>(queue.native());
     if (operations.size() == 1) return finish(issue(nccl_, operations.front(), comm_, stream));
     for (const Collective& call : operations) {
-      if (call.reduces()) type_for(Arithmetic{call}.type);  // so that no half of it is queued
+      if (call.reduces()) check_type(call.type);  // so that no half of it is queued
     }
     finish(grouped(nccl_, [&] {
       Outcome outcome{};
