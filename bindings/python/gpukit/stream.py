@@ -144,6 +144,8 @@ class Stream(_core.Queue, _Waitable):
         self.__del__()
 
     def __del__(self) -> None:
+        if not hasattr(self, "_owner"):  # its constructor failed
+            return
         with contextlib.suppress(errors.Error):  # after a fault, or at exit
             if self._held:
                 self._seal()

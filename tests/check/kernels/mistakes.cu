@@ -192,6 +192,17 @@ KERNEL(through_memset) {
   if (T == 0) memset(a + B, B + 1, 8);  // here
 }
 
+// OUT_OF_BOUNDS | buffer "a"
+KERNEL(through_sincos) {
+  float sine;
+  if (I == 0) sincosf(a[0], &sine, reinterpret_cast<float*>(a + 1024));  // here
+}
+
+// RACE | buffer "a"
+KERNEL(through_frexp) {
+  fresh[I] = frexp(I + 1.0, a);  // here
+}
+
 __device__ __noinline__ void store(int* to, int value) {
   *to = value;  // here
 }

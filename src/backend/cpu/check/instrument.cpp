@@ -110,6 +110,10 @@ std::string compile_object(std::string text, const Words& options, const Words& 
                            const compile::Workspace& workspace, const Make& make) {
   Words all = joined(options, {"-fsanitize=thread,alignment,integer-divide-by-zero",
                                "-fno-optimize-sibling-calls", "-gdwarf-4", "-g1"});
+  for (const std::string_view name : {"sincos", "frexp", "modf", "remquo"}) {
+    for (const char* suffix : {"", "f"})
+      all.push_back(support::format("-fno-builtin-{}{}", name, suffix));
+  }
   if (std::ranges::count(options, "-g") != 0) all.emplace_back("-g2");
   for (const std::string& folder : joined({workspace.path("runtime")}, toolkit))
     all.push_back(support::format("-fdebug-prefix-map={}={}", folder, library_folder));

@@ -3,8 +3,8 @@
 // A page of memory is cut into cells, as finely as its accesses need. A cell keeps the accesses
 // that a later one could race with: an access replaces those that are ordered before it and
 // conflict with no more than it does. Of unordered accesses of one kind it keeps two, the newest
-// and the one farthest from it, in the hierarchy of tiles, warps and blocks. Any barrier that
-// orders both before some thread also orders those between them.
+// and the one farthest from it, in the hierarchy of tiles, warps and blocks. A barrier of an
+// unbroken range that orders both before some thread also orders those between; a fence may not.
 #pragma once
 
 #include <algorithm>

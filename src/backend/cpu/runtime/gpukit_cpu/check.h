@@ -14,7 +14,8 @@
 // GPUKIT_CPU_UNCHECKED marks a function whose own accesses the checker does not see.
 // Clang 16 drops all line numbers if a function that its instrumentation calls has some.
 #ifdef __clang__
-#define GPUKIT_CPU_UNCHECKED __attribute__((__noinline__, __nodebug__, disable_sanitizer_instrumentation))
+#define GPUKIT_CPU_UNCHECKED \
+  __attribute__((__noinline__, __nodebug__, disable_sanitizer_instrumentation))
 extern int gpukit_cpu_compiler_is_clang;
 #else
 #define GPUKIT_CPU_UNCHECKED __attribute__((noipa, no_sanitize("thread", "undefined")))
@@ -97,6 +98,29 @@ void __real_free(void*);
   GPUKIT_CPU_ENTRY(void, __wrap_##releaser, void* block) {                                          \
     if (hooks.release == nullptr || !hooks.release(block, GPUKIT_CPU_CALLER)) __real_free(block);   \
   }
+// The mathematical functions that give results through pointers.
+#define GPUKIT_CPU_STORE(to, value) (GPUKIT_CPU_CALL(write, to, sizeof(value), GPUKIT_CPU_CALLER), *to = value)
+#define GPUKIT_CPU_OUTPUT(T, symbol, Output, arguments, ...)            \
+  extern "C" T __real_##symbol(__VA_ARGS__, Output*);                   \
+  GPUKIT_CPU_ENTRY(T, __wrap_##symbol, __VA_ARGS__, Output* to) {       \
+    Output output;                                                      \
+    const T result = __real_##symbol arguments;                         \
+    GPUKIT_CPU_STORE(to, output);                                       \
+    return result;                                                      \
+  }
+#define GPUKIT_CPU_OUTPUTS(T, f)                                        \
+  GPUKIT_CPU_OUTPUT(T, frexp##f, int, (x, &output), T x)                \
+  GPUKIT_CPU_OUTPUT(T, modf##f, T, (x, &output), T x)                   \
+  GPUKIT_CPU_OUTPUT(T, remquo##f, int, (x, y, &output), T x, T y)       \
+  extern "C" void __real_sincos##f(T, T*, T*);                          \
+  GPUKIT_CPU_ENTRY(void, __wrap_sincos##f, T x, T* to_sine, T* to_cosine) { \
+    T sine, cosine;                                                     \
+    __real_sincos##f(x, &sine, &cosine);                                \
+    GPUKIT_CPU_STORE(to_sine, sine);                                    \
+    GPUKIT_CPU_STORE(to_cosine, cosine);                                \
+  }
+GPUKIT_CPU_OUTPUTS(float, f)
+GPUKIT_CPU_OUTPUTS(double, )
 GPUKIT_CPU_COPY(__wrap_memcpy)
 GPUKIT_CPU_COPY(__wrap_memmove)
 GPUKIT_CPU_FILL(__wrap_memset)
