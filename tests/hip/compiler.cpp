@@ -104,6 +104,9 @@ TEST_CASE("a whole CUDA program compiles as it is") {
 #include <type_traits>
 #include <vector>
 static_assert(alignof(float3) == 4 && alignof(float4) == 16 && sizeof(longlong3) == 24, "");
+static_assert(std::is_same<decltype(min(1, 1U)), unsigned>::value, "");
+static_assert(std::is_same<decltype(max(1UL, 1L)), unsigned long>::value, "");
+static_assert(std::is_same<decltype(__popc(1) + __ffsll(1)), int>::value, "");
 template <class T> __global__ void __launch_bounds__(256, 2) scale(T* x, std::int64_t n) {
   static_assert(std::is_floating_point<T>::value, "");
   if (threadIdx.x < n) x[threadIdx.x] = std::sqrt(x[threadIdx.x]) / std::numeric_limits<T>::max();

@@ -52,14 +52,16 @@ TEST_CASE("a warp has 32 lanes in CUDA source, and the GPU's in HIP source, unle
 
 TEST_CASE("HIP source that counts on 32 lanes is refused where there are 64") {
   test::hip::require_hiprtc();
-  const std::string body =
-      GENERATE("for (int by = 16; by > 0; by /= 2) v += __shfl_down(v, by);",
-               "v += __shfl_xor(v, 16) + warpSize;",
-               "if (threadIdx.x % 32 == 0) v = __shfl(v, warpSize - 1);",
-               "constexpr int lanes = 32; v = __shfl(v, threadIdx.x & (lanes - 1)) * warpSize;",
-               "v = __any(v) ? x[threadIdx.x >> 5] : warpSize;",
-               "unsigned votes = __ballot(v); v = votes * warpSize;",
-               "v = __popc(__ballot(v)) * warpSize;", "v = __all(v);");
+  const std::string body = GENERATE(
+      "for (int by = 16; by > 0; by /= 2) v += __shfl_down(v, by);",
+      "v += __shfl_xor(v, 16) + warpSize;",
+      "if (threadIdx.x % 32 == 0) v = __shfl(v, warpSize - 1);",
+      "constexpr int lanes = 32; v = __shfl(v, threadIdx.x & (lanes - 1)) * warpSize;",
+      "v = __any(v) ? x[threadIdx.x >> 5] : warpSize;",
+      "unsigned votes = __ballot(v); v = votes * warpSize;", "v = __popc(__ballot(v)) * warpSize;",
+      "v = __all(v);", "for (int by = 1; by <= 16; by *= 2) v += __shfl_xor(v, by) + 64;",
+      "enum { lanes = 32 }; for (int i = v % warpSize; i < 99; i += lanes) v += x[i];",
+      "v = __shfl_sync(0xffffffffULL, v, warpSize - 1);");
   CAPTURE(body);
   CHECK_FAILS(compile("gfx90a", as_hip + kernel_of(body), {.name = "a.hip"}), GPUKIT_ERROR_COMPILE,
               "a.hip:4: error", "64 lanes", "GPUKIT_WARP_SIZE=32");
@@ -84,4 +86,8 @@ TEST_CASE("a mask or an intrinsic of the other width is refused") {
               GPUKIT_ERROR_COMPILE, "this mask has 32 bits");
   CHECK_FAILS(compile("gfx90a", kernel_of("v = __shfl_down(v, 1);")), GPUKIT_ERROR_COMPILE,
               "it is not known whether this is meant for 32 lanes");
+  CHECK_FAILS(compile("gfx90a", kernel_of("v = __shfl_down_sync(~0ULL, v, 32);")),
+              GPUKIT_ERROR_COMPILE, "this mask has 64 bits");
+  CHECK_FAILS(compile("gfx90a", kernel_of("v %= __AMDGCN_WAVEFRONT_SIZE;")), GPUKIT_ERROR_COMPILE,
+              "it is not known");
 }

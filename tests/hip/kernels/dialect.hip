@@ -28,6 +28,8 @@ __global__ void check(int* report) {
   cooperative_groups::this_thread_block().sync();
   unsafeAtomicAdd(&total, __half2float(__float2half(0.5f)) + float(__hip_bfloat16(opaque(1.0f))));
   __syncthreads();
+
+  // On line 16, 31 or 32, the __LINE__ of an EXPECT would look like a count of lanes.
   EXPECT(total == 96);
 }
 

@@ -117,7 +117,7 @@ void check_target(const compile::AmdTarget& target) {
   const auto known = known_processors();
   if (std::ranges::count(known, target.processor) == 0) {
     support::fail(GPUKIT_ERROR_UNSUPPORTED,
-                  "hiprtc {} cannot compile for {}; use a newer ROCm, or one of: {}",
+                  "hiprtc {} cannot compile for {}; use a ROCm that knows it, or one of: {}",
                   hiprtc_version(), target.processor, support::join(known));
   }
   std::uint64_t facts = 0;

@@ -1,7 +1,6 @@
 #include "backend/hip/compiler/lanes.hpp"
 
 #include <cstdlib>
-#include <map>
 #include <set>
 #include <vector>
 
@@ -31,13 +30,10 @@ class LaneReader {
     return i < tokens_.size() ? tokens_[i] : Lexeme{};
   }
 
-  // Of a literal, or of a name that is set to one and not changed; -1 for anything else.
+  // -1 for anything but a literal.
   [[nodiscard]] long long value_at(std::size_t i) const {
-    if (at(i) == "(" && at(i + 2) == ")") ++i;
-    if (at(i).kind == compile::Token::Kind::number)
-      return std::strtoll(std::string{at(i).text}.c_str(), nullptr, 0);
-    const auto found = constants_.find(at(i).text);
-    return found != constants_.end() ? found->second : -1;
+    if (at(i).kind != compile::Token::Kind::number) return -1;
+    return std::strtoll(std::string{at(i).text}.c_str(), nullptr, 0);
   }
 
   // Where the arguments begin, of the call whose name is at `i`.
@@ -59,14 +55,9 @@ class LaneReader {
                          "__match_any_sync", "__match_any"});
   }
 
-  // The operand of a shuffle that has no width; nothing for any other token.
-  [[nodiscard]] std::optional<std::size_t> wide_shuffle_at(std::size_t i) const {
-    if (!at(i).text.starts_with("__shfl")) return std::nullopt;
-    const auto arguments = arguments_at(i);
-    const std::size_t operand = at(i).text.ends_with("_sync") ? 2 : 1;
-    if (arguments.size() <= operand) return std::nullopt;
-    const bool has_width = arguments.size() > operand + 1 && at(arguments.back()) != "warpSize";
-    return has_width ? std::nullopt : std::optional{arguments[operand]};
+  [[nodiscard]] bool is_shuffle_without_width(std::size_t i) const {
+    return at(i).text.starts_with("__shfl") &&
+           arguments_at(i).size() <= (at(i).text.ends_with("_sync") ? 3 : 2);
   }
 
   [[nodiscard]] bool is_narrow_type(std::size_t i) const {
@@ -76,19 +67,13 @@ class LaneReader {
 
   void note(std::size_t i) {
     const Lexeme& word = tokens_[i];
-    if (word.is_word() && at(i + 1) == "=" && at(i + 3) == ";" && at(i - 1).is_word() &&
-        (at(i - 2).is_any({"const", "constexpr"}) || at(i - 3).is_any({"const", "constexpr"}))) {
-      constants_[word.text] = value_at(i + 2);
-    }
     if (word.is_word() && is_narrow_type(i - 1)) narrow_names_.insert(word.text);
-    if (word == "warpSize" || word.text.starts_with("__AMDGCN_WAVEFRONT_SIZE") ||
-        word == "__builtin_amdgcn_wavefrontsize" || value_at(i) == 64 || value_at(i) == 63) {
-      names_width_ = true;
-    }
-    const auto operand = wide_shuffle_at(i);
-    if (operand && value_at(*operand) == 32) shuffles_by_32_ = true;
+    const bool is_width = word.is_any({"warpSize", "__builtin_amdgcn_wavefrontsize"}) ||
+                          word.text.starts_with("__AMDGCN_WAVEFRONT_SIZE");
+    if (is_width || value_at(i) == 64 || value_at(i) == 63) names_width_ = true;
     has_ballots_ = has_ballots_ || is_ballot(i);
-    const bool is_wide = operand || is_ballot(i) || word.text.starts_with("__reduce_") ||
+    const bool is_wide = is_width || is_shuffle_without_width(i) || is_ballot(i) ||
+                         word.text.starts_with("__reduce_") ||
                          word.is_any({"__any", "__all", "__any_sync", "__all_sync",
                                       "__match_all_sync", "__lane_id"});
     if (is_wide && !first_use_) first_use_ = i;
@@ -96,26 +81,12 @@ class LaneReader {
 
   [[nodiscard]] const char* sign_at(std::size_t i) const {
     const Lexeme& word = tokens_[i];
-    const long long next = value_at(i + 1);
-    const bool shifts = word == ">" && at(i - 1) == ">";
-    if ((word.is_any({"%", "/"}) && next == 32) || (word == "&" && next == 31) ||
-        (shifts && next == 5)) {
+    const long long value = value_at(i);
+    const bool is_bound = at(i - 1) == "[" && at(i + 1) == "]";
+    if (!is_bound && (value == 32 || value == 31 || value == 16 || value == 0xffffffff))
+      return "this number may stand for a warp of 32";
+    if (word == ">" && at(i - 1) == ">" && value_at(i + 1) == 5)
       return "this divides into groups of 32";
-    }
-    if (word == "&" && at(i + 1) == "(" && value_at(i + 2) == 32 && at(i + 3) == "-")
-      return "this divides into groups of 32";
-    if ((word == "<" && at(i - 1) != "<" && next == 32) ||
-        (word.is_any({"==", "<="}) && next == 31))
-      return "this counts to 32";
-    if (word == "=" && at(i + 2) == ";" && next == 16 && narrow_names_.contains(at(i - 1).text) &&
-        (at(i - 4) == "for" || at(i - 5) == "for")) {
-      return "this loop starts at half of 32";
-    }
-    if (word == "=" && at(i + 2) == "/" && next == 32) return "this is a part of 32";
-    if (const auto operand = wide_shuffle_at(i);
-        operand && !shuffles_by_32_ && (value_at(*operand) == 16 || value_at(*operand) == 31)) {
-      return "this shuffle spans 32 lanes";
-    }
     if (is_ballot(i) && ((at(i - 1) == "=" && narrow_names_.contains(at(i - 2).text)) ||
                          (at(i - 1).is_any({")", "("}) && is_narrow_type(i - 2)))) {
       return "this keeps 32 bits of a ballot";
@@ -126,11 +97,9 @@ class LaneReader {
   }
 
   std::span<const Lexeme> tokens_;
-  std::map<std::string_view, long long> constants_;
   std::set<std::string_view> narrow_names_;  // declared somewhere with 32 bits
   std::optional<std::size_t> first_use_;     // of what works across a wavefront
   bool names_width_ = false;
-  bool shuffles_by_32_ = false;
   bool has_ballots_ = false;
 };
 

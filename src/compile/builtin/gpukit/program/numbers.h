@@ -10,6 +10,9 @@
 #include <cuda_fp16.h>
 typedef cuComplex cufftComplex;
 typedef cuDoubleComplex cufftDoubleComplex;
+#elif defined(__HIP__)
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #endif
 
 typedef float cufftReal;

@@ -66,6 +66,21 @@ __GPUKIT_OVERRIDE unsigned __fns(unsigned mask, unsigned base, int offset) {
   return ~0U;
 }
 
+// hiprtc's give a double for these pairs, and an unsigned number for these counts.
+#define __GPUKIT_MIXED(name, sign, Signed)                                                                              \
+  __GPUKIT_OVERRIDE unsigned Signed name(Signed a, unsigned Signed b) { return (unsigned Signed)a sign b ? a : b; }     \
+  __GPUKIT_OVERRIDE unsigned Signed name(unsigned Signed a, Signed b) { return name(b, a); }
+__GPUKIT_MIXED(min, <, int) __GPUKIT_MIXED(min, <, long) __GPUKIT_MIXED(min, <, long long)
+__GPUKIT_MIXED(max, >, int) __GPUKIT_MIXED(max, >, long) __GPUKIT_MIXED(max, >, long long)
+#define __popc __gpukit_popc
+#define __popcll __gpukit_popcll
+#define __ffs __gpukit_ffs
+#define __ffsll __gpukit_ffsll
+__device__ inline int __popc(unsigned x) { return __builtin_popcount(x); }
+__device__ inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+__device__ inline int __ffs(int x) { return __builtin_ffs(x); }
+__device__ inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+
 // A step of s_sleep is 64 cycles.
 template <int = 0> __device__ inline void __nanosleep(unsigned nanoseconds) {
   for (unsigned slept = 0; slept < nanoseconds && slept < 1000000; slept += 64) __builtin_amdgcn_s_sleep(2);

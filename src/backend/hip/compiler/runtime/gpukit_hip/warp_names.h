@@ -103,6 +103,11 @@ __device__ int __gpukit_spans_a_wavefront(Arguments...) __attribute__((unavailab
 #define __all(...) __all_sync(~0U, __VA_ARGS__)
 #define __lane_id() unsigned(__gpukit_warp::lane())
 #else
+#undef __AMDGCN_WAVEFRONT_SIZE
+#undef __AMDGCN_WAVEFRONT_SIZE__
+#define __AMDGCN_WAVEFRONT_SIZE __gpukit_spans_a_wavefront()
+#define __AMDGCN_WAVEFRONT_SIZE__ __AMDGCN_WAVEFRONT_SIZE
+#define __builtin_amdgcn_wavefrontsize __shfl
 #define __shfl(...) __gpukit_spans_a_wavefront(__VA_ARGS__)
 #define __shfl_up __shfl
 #define __shfl_down __shfl

@@ -33,6 +33,9 @@ struct Warp {
     static_assert(sizeof mask >= sizeof(Mask),
                   "this mask has 32 bits, but a warp of HIP source has 64 lanes on this GPU; give "
                   "it 64 bits, or add GPUKIT_WARP_SIZE=32 to the defines");
+    static_assert(sizeof mask <= 4 || lanes == __GPUKIT_WAVEFRONT__ || __GPUKIT_LANES_STATED__,
+                  "this mask has 64 bits, but a warp of CUDA source has 32 lanes; add "
+                  "GPUKIT_WARP_SIZE=32 or 64 to the defines");
     return static_cast<Mask>(mask);
   }
 
