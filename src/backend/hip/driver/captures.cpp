@@ -19,11 +19,16 @@ class CapturedEvents {
     std::vector<CUgraphNode> nodes;
   };
 
-  void set(CUevent event, std::optional<Record> record) {
-    if (!record && !any_) return;
+  void set(CUevent event, Record record) {
+    const std::scoped_lock lock{mutex_};
+    records_[event] = std::move(record);
+    any_ = true;
+  }
+
+  void forget(CUevent event) {
+    if (!any_) return;
     const std::scoped_lock lock{mutex_};
     records_.erase(event);
-    if (record) records_.emplace(event, std::move(*record));
     any_ = !records_.empty();
   }
 
@@ -69,7 +74,7 @@ void retire_commands(CUstream stream) {
 CUresult record_event(CUevent event, CUstream stream) {
   const gpu::CaptureInfo now = capture_on(stream);
   if (now.status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-    captured_events().set(event, std::nullopt);
+    captured_events().forget(event);
     if (now.status == CU_STREAM_CAPTURE_STATUS_NONE) retire_commands(stream);
     return api().EventRecord(event, stream);
   }
@@ -80,7 +85,7 @@ CUresult record_event(CUevent event, CUstream stream) {
     if (result == CUDA_SUCCESS) result = continue_from(stream, nodes.front());
     if (result != CUDA_SUCCESS) return result;
   }
-  captured_events().set(event, CapturedEvents::Record{now.id, std::move(nodes)});
+  captured_events().set(event, {now.id, std::move(nodes)});
   return api().EventRecord(event, stream);
 }
 
@@ -145,7 +150,7 @@ void bind_captures(gpu::Driver& to) {
   bind(to.EventRecord, "hipEventRecord", record_event);
   bind(to.EventRecordWithFlags, "hipGraphAddEventRecordNode", record_at_replays);
   bind(to.EventDestroy, "hipEventDestroy", [](CUevent event) {
-    captured_events().set(event, std::nullopt);
+    captured_events().forget(event);
     return api().EventDestroy(event);
   });
 }
