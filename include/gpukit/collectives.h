@@ -260,8 +260,9 @@ GPUKIT_API gpukit_status gpukit_communicator_begin_group(gpukit_communicator com
 
 /**
  * Ends the innermost group of each communicator, even if it fails. The operations of the outermost
- * groups are queued as one, and run side by side. One thread that drives several ranks must end
- * their groups in one call. Blocks as an operation does.
+ * groups are queued as one, and run side by side, so none may write what another uses; CPU devices
+ * and debug mode check that. One thread that drives several ranks must end their groups in one
+ * call. Ranks that share several communicators list them in one order. Blocks as an operation does.
  * @return As an operation; GPUKIT_ERROR_INVALID_STATE if one of them has no group, or an inner
  *   group was cancelled. Nothing is queued then.
  * @since 0.2

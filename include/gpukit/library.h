@@ -85,8 +85,8 @@ GPUKIT_API gpukit_status gpukit_log_write(gpukit_log_level level, const char* me
  * and later destroys neither release nor wait. It affects every user of gpukit in the process, so
  * it is only for the process's end. It runs at exit; call it just before if callbacks must end
  * before your language's run time does. Blocks for at most two seconds for callbacks in progress,
- * as long for an OpenCL kernel's first launch, and a second for collectives, which it then aborts;
- * not for other work. Does not fail.
+ * as long for an OpenCL kernel's first launch, a second for collectives, which it then aborts,
+ * and 15 seconds for NCCL to destroy its communicators; not for other work. Does not fail.
  */
 GPUKIT_API void gpukit_shutdown(void);
 

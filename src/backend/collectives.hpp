@@ -38,6 +38,12 @@ struct Collective {
 
   [[nodiscard]] bool reduces() const { return kind <= Kind::reduce_scatter; }
   [[nodiscard]] bool is_pairwise() const { return kind >= Kind::send; }
+  [[nodiscard]] std::uint64_t input_bytes(std::uint32_t ranks) const {
+    return kind == Kind::reduce_scatter ? bytes * ranks : bytes;
+  }
+  [[nodiscard]] std::uint64_t output_bytes(std::uint32_t ranks) const {
+    return kind == Kind::all_gather ? bytes * ranks : bytes;
+  }
   [[nodiscard]] std::string_view name() const;
   // "all_reduce (sum) of 1000 x float", or "send of 8 x int to rank 1".
   [[nodiscard]] std::string describe() const;
@@ -112,6 +118,9 @@ class Collectives : support::Immovable {
                             const std::function<void()>& enqueue) {
     enqueue();
   }
+
+  // After each Communicator::leave(): waits a while for those that finish, and for late closes.
+  virtual void wait_for_leavers() {}
 };
 
 // How the ids of the CPU device begin, so that no backend takes another's for its own.

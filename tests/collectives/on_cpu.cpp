@@ -31,6 +31,50 @@ TEST_CASE("one thread drives 64 ranks, also in debug mode") {
     CHECK(values.read() == std::vector<int>(8, count * (count + 1) / 2));
 }
 
+TEST_CASE("a group of several communicators runs in the order given, wherever they lie in memory") {
+  const auto ranks = cpu_ranks(2, {}, GENERATE(0, GPUKIT_CONTEXT_DEBUG));
+  // Rank 1's come to lie where its fillers were, from the last to the first.
+  const auto work = [&](int rank) {
+    std::vector<Communicator> parts;
+    std::vector<Communicator> fillers;
+    const auto alone = [&] {
+      return Communicator{ranks.contexts[rank], CommunicatorId::create(Device::find("cpu")), 0, 1};
+    };
+    for (int i = 0; i < 8 * rank; ++i) fillers.push_back(alone());
+    for (int i = 0; i < 8; ++i) {
+      if (!fillers.empty()) fillers.pop_back();
+      parts.push_back(ranks.worlds[rank].split(0, 0, {2s}));
+    }
+    const Buffer<int>& values = ranks.values[rank];
+    Communicator::group_of(parts, [&] {
+      for (int i = 0; i < 8; ++i)
+        parts[i].all_reduce(ranks.streams[rank], values.view(i, 1), values.view(i, 1),
+                            GPUKIT_REDUCE_SUM);
+    });
+    return values.read();
+  };
+  auto other = std::async(std::launch::async, work, 1);
+  CHECK(work(0) == std::vector<int>(8, 3));
+  CHECK(other.get() == std::vector<int>(8, 3));
+}
+
+TEST_CASE("on CPU devices, a group may not write what another of its operations uses") {
+  const auto ranks = cpu_ranks(2);
+  const Communicator& world = ranks.worlds[0];
+  const Buffer<int>& values = ranks.values[0];
+  const auto swap = [&](const Buffer<int>& sent, const Buffer<int>& received) {
+    world.group([&] {
+      world.send(ranks.streams[0], sent, 1);
+      world.send(ranks.streams[0], sent, 1);
+      world.receive(ranks.streams[0], received, 1);
+    });
+  };
+  CHECK_FAILS(swap(values, values), GPUKIT_ERROR_INVALID_ARGUMENT, "receive of 8 x int",
+              "send of 8");
+  CHECK_FAILS(swap(values.view(3, 5), values.view(0, 4)), GPUKIT_ERROR_INVALID_ARGUMENT, "overlap");
+  CHECK_FAILS(swap(values.view(4, 4), values.view(0, 4)), GPUKIT_OK);
+}
+
 TEST_CASE("threads that make groups on one communicator at once lose no operation") {
   const auto ranks = cpu_ranks(1);
   const Communicator& world = ranks.worlds[0];
@@ -50,14 +94,15 @@ TEST_CASE("threads that make groups on one communicator at once lose no operatio
 }
 
 TEST_CASE("on CPU devices, calls that do not match fail with no debug mode") {
-  const auto ranks = cpu_ranks(2);
+  const auto ranks = cpu_ranks(2, {10s});
   ranks.all_reduce(0);
   SECTION("in size") {
-    const auto part = ranks.values[1].view(0, 3);
+    const int count = GENERATE(3, 0);
+    const auto part = ranks.values[1].view(0, count);
     ranks.worlds[1].all_reduce(ranks.streams[1], part, part, GPUKIT_REDUCE_SUM);
     for (const Stream& stream : ranks.streams) {
       CHECK_FAILS(stream.synchronize(), has_failed, "rank 0 calls all_reduce (sum) of 8 x int",
-                  "rank 1 calls all_reduce (sum) of 3 x int");
+                  "rank 1 calls all_reduce (sum) of " + std::to_string(count) + " x int");
     }
   }
   SECTION("in kind") {

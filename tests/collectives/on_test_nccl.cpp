@@ -1,5 +1,6 @@
 // How the CUDA backend finds NCCL, calls it and ends it. Each case has a process of its own.
 #include <cudaTypedefs.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <thread>
@@ -185,6 +186,21 @@ TEST_CASE("communicators that a busy context has dropped do not pile up") {
     CHECK(count_ended("destroyed") >= 8);
     done = true;
   });
+}
+
+TEST_CASE("exit waits for a slow destroy, but starts none that a graph would hold up") {
+  const auto slow = with_test_nccl({{"GPUKIT_TEST_NCCL_FREE_MS", "2300"}}, [] {
+    gpu_ranks(1).all_reduce(0);
+    std::this_thread::sleep_for(100ms);  // so that it has begun
+  });
+  CHECK(count_ended("destroyed", slow->path()) == 1);
+  const auto held = with_test_nccl({}, [] {
+    const auto ranks = gpu_ranks(2);
+    ranks.all_reduce_on_all();
+    ranks.streams[0].launch(ranks.streams[0].capture([&] { ranks.all_reduce(0); }));
+    alarm(10);  // sooner than the exit would give up
+  });
+  CHECK(count_ended("aborted", held->path()) == 0);
 }
 
 TEST_CASE("at exit, a communicator is destroyed if its work has ended, and else aborted") {

@@ -425,9 +425,10 @@ RANK_CASE("debug", "in debug mode, ranks that disagree are told both calls, and 
     EXPECT_FAILS(peer == 1 ? world.send(stream, values, 1) : world.receive(stream, floats, 0),
                  refused, "send of 8 x int", "receive of 8 x float");
     // In a group too long to list.
+    const Buffer<int> many{own.context, 301};
     EXPECT_FAILS(world.group([&] {
       for (int i = 0; i < 300; ++i) {
-        const auto one = values.view(0, i == 299 ? 1 + peer : 1);
+        const auto one = many.view(i, i == 299 ? 1 + peer : 1);
         peer == 1 ? world.send(stream, one, 1) : world.receive(stream, one, 0);
       }
     }),

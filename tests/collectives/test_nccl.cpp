@@ -258,8 +258,18 @@ class InCall {
   ncclComm& comm_;
 };
 
+// The real one registers exit handlers as its parts start, and must not be called after them.
+std::atomic<bool> has_exited = false;
+
+void start_a_part() {
+  std::atexit([] { has_exited = true; });
+}
+
 Result free_comm(ncclComm& comm) {
   const InCall counted{comm};
+  std::this_thread::sleep_for(
+      std::chrono::milliseconds{std::stoi(variable("GPUKIT_TEST_NCCL_FREE_MS", "0"))});
+  require(!has_exited, "a call after its exit handlers");
   while (comm.graphs != 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
   CU(CtxPushCurrent, 4000, comm.context);
   CU(MemFree, 3020, comm.memory);
@@ -282,6 +292,7 @@ std::vector<std::string> begin_connecting(const Plan& plan) {
     const std::string link =
         call.is_pairwise() ? "link-" + std::to_string(from) + '-' + std::to_string(to) : "ring";
     if (!comm.connections.insert(link).second) continue;
+    if (comm.connections.size() == 1) start_a_part();
     publish(file_of(comm, link, comm.rank), "");
     for (int other = 0; other < comm.size; ++other) {
       if (!call.is_pairwise() || other == peer) awaited.push_back(file_of(comm, link, other));
@@ -417,6 +428,7 @@ Result ncclCommInitRank(Comm* output, int size, UniqueId id, int rank) {
   *output = &comm;
   return defer([&comm] {
     const InCall counted{comm};
+    start_a_part();
     return meet(comm, "join", "", comm) ? Result::success : internal_error;
   });
 }

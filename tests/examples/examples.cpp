@@ -74,6 +74,7 @@ TEST_CASE("jacobi, as threads and as a launcher's process") {
   const auto process =
       test::run({test::variable("GPUKIT_TEST_EXAMPLES", "examples") + "/jacobi"},
                 {{"GPUKIT_DEVICE", test::device().id()}, {"RANK", "0"}, {"WORLD_SIZE", "1"}});
+  CHECK(process.exit_code == 0);
   CHECK_THAT(process.out + process.err, test::Contains("ranks: 1,", right));
 }
 

@@ -89,10 +89,9 @@ class OpenIds {
 
 // Each rank answers for its own buffers, on its own stream.
 void check_accesses(const check::Ticket& ticket, const Collective& call, std::uint32_t ranks) {
+  if (call.bytes == 0) return;
   check::Transfer checked{ticket, call.output, call.input, std::string{call.name()}};
-  const auto parts = [&](Collective::Kind whole) { return call.kind == whole ? ranks : 1; };
-  checked.add_sides({call.output, call.bytes * parts(Collective::Kind::all_gather)},
-                    {call.input, call.bytes * parts(Collective::Kind::reduce_scatter)});
+  checked.add_sides({call.output, call.output_bytes(ranks)}, {call.input, call.input_bytes(ranks)});
   checked.finish();
 }
 

@@ -32,6 +32,7 @@ void move_bytes(std::uint64_t to, std::uint64_t from, std::uint64_t bytes) {
 void move_data(std::span<const Collective* const> calls) {
   using Kind = Collective::Kind;
   const Collective& first = *calls.front();
+  if (first.bytes == 0) return;
   const auto reduce_from = [&](std::uint64_t offset, std::span<const Collective* const> receivers) {
     std::vector<const std::byte*> inputs;
     std::vector<std::byte*> outputs;

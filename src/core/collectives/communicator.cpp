@@ -49,9 +49,7 @@ Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicat
       member_(std::make_shared<Membership>(
           context, Session::start(context, std::move(native),
                                   timeout_or_default(options.timeout_ns), options.name))),
-      reusable_group_(std::make_unique<Group>(*member_, true)) {
-  session().set_membership(member_);
-}
+      reusable_group_(std::make_unique<Group>(*member_, true)) {}
 
 Communicator::~Communicator() {
   session().note_handle_destroyed();
@@ -207,7 +205,6 @@ inline std::shared_ptr<Stream> Communicator::stream_to_run(const Group* group) c
 }
 
 void Communicator::end_groups(std::span<Communicator*> communicators) {
-  std::ranges::sort(communicators, {}, [](const Communicator* one) { return one->member_.get(); });
   std::vector<GroupPointer> groups(communicators.size());
   const Communicator* without_group = nullptr;
   for (std::size_t i = 0; i < groups.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/collectives/operations.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 
@@ -42,19 +43,31 @@ void enqueue_as_one_group(std::span<const QueuedShare> shares) {
   if (error.status() == GPUKIT_ERROR_COMMUNICATOR) session.fail(error.what(), error.native_code());
 }
 
-// It takes the locks from the share at `next` on.
-void enqueue_shares(std::span<const QueuedShare> shares, std::size_t next = 0) {
-  Session& session = shares[next].member->session();
-  const std::scoped_lock alone{session.calling};
-  session.check();
+// Ranks must queue their shares in one order, the caller's. Only locks go by address.
+using Locks = std::vector<std::unique_lock<std::mutex>>;
+
+Locks lock_by_address(std::vector<std::mutex*> mutexes) {
+  std::ranges::sort(mutexes);
+  Locks locks;
+  locks.reserve(mutexes.size());
+  for (std::mutex* mutex : mutexes) locks.emplace_back(*mutex);
+  return locks;
+}
+
+void enqueue_shares(std::span<const QueuedShare> shares) {
+  std::vector<std::mutex*> mutexes;
+  mutexes.reserve(shares.size());
+  for (const QueuedShare& share : shares) mutexes.push_back(&share.member->session().calling);
+  const Locks alone = lock_by_address(std::move(mutexes));
+  const auto check_all = [&] {
+    for (const QueuedShare& share : shares) share.member->session().check();
+  };
+  check_all();
   try {
-    if (shares.size() == 1) return enqueue_share(shares.front());
-    if (next + 1 < shares.size()) return enqueue_shares(shares, next + 1);
-    enqueue_as_one_group(shares);
+    shares.size() == 1 ? enqueue_share(shares.front()) : enqueue_as_one_group(shares);
   } catch (const support::Error& error) {
-    if (next + 1 < shares.size()) throw;
     for (const QueuedShare& share : shares) note_failure(share.member->session(), error);
-    session.check();
+    check_all();
     throw;
   }
 }
@@ -130,8 +143,13 @@ void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
     bool debug = false;
     bool has_empty = false;
     for (const Share& share : shares) {
+      const backend::Communicator& native = share.member->session().native();
       debug = debug || share.member->agreement_;
-      has_empty = has_empty || std::ranges::any_of(share.operations, is_empty_call);
+      // Ranks in one process compare even those.
+      has_empty =
+          has_empty || (!native.in_process && std::ranges::any_of(share.operations, is_empty_call));
+      if (share.member->agreement_ || native.in_process)
+        check_overlaps(share.operations, native.size);
     }
     if (debug) check_agreement(shares);
     has_empty ? submit_without_empty(shares) : submit_on_streams(shares, 0);
@@ -167,7 +185,11 @@ void Membership::submit_without_empty(std::span<const Share> shares) {
 }
 
 void Membership::check_agreement(std::span<const Share> shares) {
-  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<std::mutex*> mutexes;
+  for (const Share& share : shares) {
+    if (share.member->agreement_) mutexes.push_back(&share.member->agreement_->mutex);
+  }
+  const Locks alone = lock_by_address(std::move(mutexes));
   std::deque<std::vector<Collective>> swaps;
   std::vector<QueuedShare> queued;
   const auto for_each_in_debug_mode = [&](const auto& step) {
@@ -177,7 +199,6 @@ void Membership::check_agreement(std::span<const Share> shares) {
     }
   };
   for_each_in_debug_mode([&](const Share& share, Agreement& agreement) {
-    locks.emplace_back(agreement.mutex);
     if (!swaps.emplace_back(agreement.prepare(share.operations)).empty())
       queued.push_back({share.member, &agreement.queue(), swaps.back()});
   });
@@ -189,6 +210,10 @@ void Membership::check_agreement(std::span<const Share> shares) {
     share.member->session().check();
     agreement.judge(share.operations);
   });
+}
+
+void Membership::use_anywhere() {
+  std::call_once(captured_by_others_, [this] { their_graph_token_ = graph_token(); });
 }
 
 void Membership::around_replay(Stream& stream, const std::function<void()>& replay) {

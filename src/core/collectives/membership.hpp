@@ -27,12 +27,15 @@ class Membership final : public ReplayWatcher, public InContext {
   [[nodiscard]] bool destroy_waits() const override { return context().destroy_waits(); }
 
   static void submit(const Share& share);
-  // Queues them as one group. They are of different communicators, in the order of their addresses.
+  // Queues them as one group. They are of different communicators.
   static void submit_together(std::span<const Share> shares);
 
   // Other libraries' graphs hold it until their replays have ended. If it counted as used by every
   // stream, any long kernel would make it time out.
-  void use_anywhere() override {}
+  void use_anywhere() override;
+  [[nodiscard]] std::shared_ptr<const void> graph_token() const override {
+    return session_->graph_token;
+  }
   void around_replay(Stream& stream, const std::function<void()>& replay) override;
 
  private:
@@ -48,6 +51,8 @@ class Membership final : public ReplayWatcher, public InContext {
 
   std::shared_ptr<Session> session_;
   std::unique_ptr<Agreement> agreement_;  // in debug mode
+  std::once_flag captured_by_others_;
+  std::shared_ptr<const void> their_graph_token_;
 };
 
 }  // namespace gpukit::core

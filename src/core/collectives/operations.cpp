@@ -1,6 +1,7 @@
 #include "core/collectives/operations.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/objects/types.hpp"
 #include "support/error.hpp"
@@ -125,6 +126,34 @@ void check_pair(const Collective& call, std::uint64_t input_size, std::uint64_t 
     check_pair(plan, input_size, output_size, splits ? size : 1, splits ? rank : 0);
   }
   return plan;
+}
+
+void check_overlaps(std::span<const Collective> group, std::uint32_t size) {
+  struct Use {
+    std::uint64_t start;
+    std::uint64_t end;
+    bool writes;
+    const Collective* call;
+  };
+  std::vector<Use> uses;
+  for (const Collective& call : group) {
+    const auto add = [&](std::uint64_t start, std::uint64_t bytes, bool writes) {
+      if (start != 0 && bytes != 0) uses.push_back({start, start + bytes, writes, &call});
+    };
+    add(call.input, call.input_bytes(size), false);
+    add(call.output, call.output_bytes(size), true);
+  }
+  std::ranges::sort(uses, {}, &Use::start);
+  for (auto one = uses.begin(); one != uses.end(); ++one) {
+    for (auto other = one + 1; other != uses.end() && other->start < one->end; ++other) {
+      if (one->call == other->call || (!one->writes && !other->writes)) continue;
+      const auto [writer, user] = one->writes ? std::pair{one, other} : std::pair{other, one};
+      support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+                    "the output of the {} overlaps a buffer of the {}, and a group runs them side "
+                    "by side; give it another buffer",
+                    writer->call->describe(), user->call->describe());
+    }
+  }
 }
 
 void check_sends_to_self(std::span<const Collective> group, std::uint32_t rank) {

@@ -21,6 +21,9 @@ struct CollectiveCall {
 backend::Collective plan_collective(const CollectiveCall& call, const Context& context,
                                     std::uint32_t rank, std::uint32_t size);
 
+// The operations of a group run side by side, so none may write what another uses.
+void check_overlaps(std::span<const backend::Collective> group, std::uint32_t size);
+
 // A rank that sends to itself must receive that in the same group.
 void check_sends_to_self(std::span<const backend::Collective> group, std::uint32_t rank);
 

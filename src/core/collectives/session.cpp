@@ -3,6 +3,7 @@
 #include <gpukit/event.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
 #include "core/objects/context.hpp"
@@ -24,6 +25,7 @@ constexpr std::chrono::milliseconds time_to_abort{200};
 struct RemoteSessions {
   std::mutex mutex;
   std::vector<std::weak_ptr<Session>> list;
+  std::set<backend::Collectives*> backends;
 };
 
 void nap_until(const std::function<bool()>& done, std::chrono::milliseconds limit) {
@@ -71,6 +73,7 @@ std::shared_ptr<Session> Session::start(Context& context,
   const std::scoped_lock lock{remote.mutex};
   std::erase_if(remote.list, [](const auto& one) { return one.expired(); });
   remote.list.push_back(session);
+  remote.backends.insert(&context.device().collectives());
   return session;
 }
 
@@ -175,22 +178,14 @@ void Session::close() {
   native_->close();
 }
 
-void Session::set_membership(std::weak_ptr<const void> membership) {
-  const std::scoped_lock lock{mutex_};
-  membership_ = std::move(membership);
-}
-
-bool Session::has_graphs() {
-  const std::scoped_lock lock{mutex_};
-  return membership_.use_count() > (notice_->handle_destroyed ? 0 : 1);
-}
-
 void Session::end_all() {
   std::vector<std::shared_ptr<Session>> all;
+  std::set<backend::Collectives*> backends;
   {
     auto& remote = support::immortal<RemoteSessions>();
     const std::scoped_lock lock{remote.mutex};
     for (const auto& weak : remote.list) all.push_back(weak.lock());
+    backends = remote.backends;
   }
   std::erase(all, nullptr);
   const auto is_busy = [](const auto& one) {
@@ -215,7 +210,8 @@ void Session::end_all() {
   const auto in_call = [](const auto& one) { return one->work_->in_call(); };
   nap_until([&] { return std::ranges::none_of(all, in_call); }, time_to_abort);
   for (const auto& session : all)
-    session->native_->leave(!session->has_graphs() && !in_call(session));
+    session->native_->leave(session->graph_token.use_count() == 1 && !in_call(session));
+  for (backend::Collectives* backend : backends) backend->wait_for_leavers();
 }
 
 }  // namespace gpukit::core

@@ -41,8 +41,6 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   }
   // Only the first counts. With `known`, the user needs no telling.
   void fail(const std::string& why, std::int64_t native_code = 0, bool known = false);
-  // What the handle and the graphs own.
-  void set_membership(std::weak_ptr<const void> membership);
   void note_handle_destroyed() const { notice_->handle_destroyed = true; }
 
   // Within a PeerWork::Call: that work of it has been queued.
@@ -66,6 +64,8 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   void close();
 
   std::mutex calling;  // held for each call of the backend that needs it
+  // Graphs share it until the backend's are destroyed, which closing would wait for.
+  const std::shared_ptr<const void> graph_token = std::make_shared<char>();
 
  private:
   static constexpr unsigned weight_per_fence = 128;
@@ -74,7 +74,6 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   void post_notice();
   std::optional<std::chrono::microseconds> watch();
   [[nodiscard]] std::string describe(PeerWork::Stall stall) const;
-  [[nodiscard]] bool has_graphs();
   static void end_all();
 
   const std::shared_ptr<backend::Communicator> native_;
@@ -96,7 +95,6 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   std::mutex mutex_;
   std::condition_variable changed_;  // it has failed, or a meeting has ended
   bool posted_ = false;
-  std::weak_ptr<const void> membership_;
 };
 
 }  // namespace gpukit::core

@@ -28,8 +28,11 @@ Recording::~Recording() {
   on_destroy_();
   if (!native_) return;
   support::attempt("destroy a graph", [this] {
-    context().reclaimer().defer(make_garbage([native = std::move(native_)] {}),
-                                uses(context().timelines()));
+    context().reclaimer().defer(
+        make_garbage([native = std::move(native_), tokens = std::move(tokens_)]() mutable {
+          native.reset();
+        }),
+        uses(context().timelines()));
   });
 }
 
@@ -38,8 +41,9 @@ void Recording::add(const Work& work) {
   hold(work.resources);
   for (Resource* resource : work.resources) {
     auto* const watcher = dynamic_cast<ReplayWatcher*>(resource);
-    if (watcher != nullptr && std::ranges::count(watchers_, watcher) == 0)
-      watchers_.push_back(watcher);
+    if (watcher == nullptr || std::ranges::count(watchers_, watcher) != 0) continue;
+    watchers_.push_back(watcher);
+    tokens_.push_back(watcher->graph_token());
   }
   if (work.kind != Work::Kind::kernel || known_kernels_.contains(work.name)) return;
   known_kernels_.emplace(work.name);

@@ -33,6 +33,8 @@ struct NodeState {
 class ReplayWatcher : public Resource {
  public:
   virtual void around_replay(Stream& stream, const std::function<void()>& replay) = 0;
+  // A recording keeps it until the backend's graph is destroyed.
+  [[nodiscard]] virtual std::shared_ptr<const void> graph_token() const = 0;
 };
 
 // What one capture gave. It exists from the capture's start, to hold what the captured work uses.
@@ -78,6 +80,7 @@ class Recording final : public InContext, public Holder {
   const std::uint64_t id_ = support::unique_id();
   std::set<std::shared_ptr<Temporaries>> temporaries_;  // its own, and those of graphs it copied
   std::vector<ReplayWatcher*> watchers_;                // among what it holds
+  std::vector<std::shared_ptr<const void>> tokens_;     // theirs
   bool has_bodies_ = false;
   bool shared_ = false;
   bool replaced_ = false;

@@ -13,6 +13,8 @@ namespace {
 
 // ncclCommDestroy can also wait for the ranks on this machine to call it.
 constexpr std::chrono::seconds patience_for_destroy{2};
+// It would not survive NCCL's exit handlers, and on a busy machine it takes seconds.
+constexpr std::chrono::seconds patience_at_exit{15};
 
 inline void check_type(gpukit_type type) {
   const bool is_fp8 = type == GPUKIT_TYPE_F8_E4M3 || type == GPUKIT_TYPE_F8_E5M2;
@@ -100,12 +102,8 @@ template <class Calls>
   return outcome.failed() ? outcome : Outcome{end, "GroupEnd"};
 }
 
-// NCCL has its own copy of the CUDA runtime, whose exit handlers must come after gpukit's.
-void note_runtime_started() {
-  static std::once_flag once;
-  std::call_once(once, support::shut_down_first_at_exit);
-}
-
+// NCCL and its copy of the CUDA runtime register exit handlers as their parts start: in a join, and
+// in the first operation. gpukit's must run before those, so it is registered again after each.
 class NcclCommunicator final : public Communicator {
  public:
   NcclCommunicator(SharedContext context, bool owned)
@@ -116,11 +114,11 @@ class NcclCommunicator final : public Communicator {
 
   // In a group, NCCL gives out the communicator before it waits, so that it can be aborted.
   void join() override {
+    const support::Finally started{support::shut_down_first_at_exit};
     const Relaxed scope{handle_};
     finish(grouped(nccl_, [this] {
       const Result result =
           nccl_.CommInitRank(&comm_, static_cast<int>(size), id_, static_cast<int>(rank));
-      note_runtime_started();
       owner_->own(comm_);
       return Outcome{result, "CommInitRank"};
     }));
@@ -142,7 +140,7 @@ class NcclCommunicator final : public Communicator {
     comm_ = comm;
     rank = static_cast<std::uint32_t>(its_rank);
     size = static_cast<std::uint32_t>(its_size);
-    note_runtime_started();
+    support::shut_down_first_at_exit();
   }
 
   void take_over() noexcept override { owner_->own(comm_); }
@@ -165,6 +163,8 @@ class NcclCommunicator final : public Communicator {
   }
 
   [[gnu::hot]] void enqueue(Queue& queue, std::span<const Collective> operations) override {
+    if (!used_) [[unlikely]]
+      return enqueue_first(queue, operations);
     const Current scope{handle_};
     auto* const stream = static_cast<Stream>(queue.native());
     if (operations.size() == 1) return finish(issue(nccl_, operations.front(), comm_, stream));
@@ -180,9 +180,21 @@ class NcclCommunicator final : public Communicator {
     }));
   }
 
+  [[gnu::cold, gnu::noinline]] void enqueue_first(Queue& queue,
+                                                  std::span<const Collective> operations) {
+    used_ = true;
+    const support::Finally started{support::shut_down_first_at_exit};
+    enqueue(queue, operations);
+  }
+
   void finish(Outcome outcome) {
     if (outcome.result != Result::success) [[unlikely]]
       wait_or_fail(outcome);
+  }
+
+  void finish_wider_group(Outcome outcome) {
+    if (!std::exchange(used_in_wider_group_, true)) support::shut_down_first_at_exit();
+    finish(outcome);
   }
 
   // A borrowed one may be of the kind that does not block, as NCCL_COMM_BLOCKING=0 makes all.
@@ -229,6 +241,8 @@ class NcclCommunicator final : public Communicator {
   const std::shared_ptr<Owner> owner_;  // null if it is borrowed
   UniqueId id_{};
   Comm comm_ = nullptr;
+  bool used_ = false;
+  bool used_in_wider_group_ = false;
   Comm split_off_ = nullptr;  // NCCL may write it after a split that was given up
   std::atomic<bool> aborted_{false};
 };
@@ -277,8 +291,11 @@ class NcclCollectives final : public Collectives {
       enqueue();
       return Outcome{};
     });
-    for (Communicator* member : members) static_cast<NcclCommunicator*>(member)->finish(outcome);
+    for (Communicator* member : members)
+      static_cast<NcclCommunicator*>(member)->finish_wider_group(outcome);
   }
+
+  void wait_for_leavers() override { Owner::wait_for_all(patience_at_exit); }
 };
 
 }  // namespace

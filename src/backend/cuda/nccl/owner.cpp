@@ -1,20 +1,43 @@
 #include "backend/cuda/nccl/owner.hpp"
 
+#include "support/log.hpp"
 #include "support/process.hpp"
 
 namespace gpukit::backend::cuda::nccl {
 
+namespace {
+
+struct Finishing {
+  void add(int change) {
+    const std::scoped_lock lock{mutex};
+    count += change;
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  int count = 0;
+};
+
+}  // namespace
+
 std::shared_ptr<Owner> Owner::start(SharedContext context) {
   auto owner = std::make_shared<Owner>();
-  support::start_thread("gpukit-nccl", [owner, context = std::move(context)] {
-    const support::Finally ended{[&] {
-      const std::scoped_lock lock{owner->mutex_};
-      owner->ended_ = true;
-      owner->changed_.notify_all();
-    }};
-    owner->serve(context->handle());
+  support::start_thread("gpukit-nccl", [owner, context = std::move(context)]() mutable {
+    support::attempt("destroy a communicator", [&] { owner->serve(context->handle()); });
+    context.reset();
+    const std::scoped_lock lock{owner->mutex_};
+    if (owner->end_ == End::finish) support::immortal<Finishing>().add(-1);
+    owner->ended_ = true;
+    owner->changed_.notify_all();
   });
   return owner;
+}
+
+void Owner::wait_for_all(std::chrono::milliseconds patience) {
+  auto& finishing = support::immortal<Finishing>();
+  std::unique_lock lock{finishing.mutex};
+  finishing.changed.wait_for(lock, patience, [&] { return finishing.count == 0; });
 }
 
 void Owner::serve(CUcontext context) {
@@ -51,7 +74,9 @@ void Owner::abort() {
 
 void Owner::request(End end) {
   const std::scoped_lock lock{mutex_};
-  if (end_ == End::none) end_ = end;
+  if (end_ != End::none) return;
+  end_ = end;
+  if (end == End::finish) support::immortal<Finishing>().add(1);
   changed_.notify_all();
 }
 

@@ -28,6 +28,8 @@ class Owner : support::Immovable {
   void finish(std::chrono::milliseconds patience);
   // Only ends the thread.
   void abandon();
+  // Until none is still at its finish().
+  static void wait_for_all(std::chrono::milliseconds patience);
 
  private:
   enum class End : std::uint8_t { none, finish, abandon };
