@@ -40,6 +40,7 @@ TEST_CASE("a group of several communicators runs in the order given, wherever th
     const auto alone = [&] {
       return Communicator{ranks.contexts[rank], CommunicatorId::create(Device::find("cpu")), 0, 1};
     };
+    fillers.reserve(8 * static_cast<std::size_t>(rank));
     for (int i = 0; i < 8 * rank; ++i) fillers.push_back(alone());
     for (int i = 0; i < 8; ++i) {
       if (!fillers.empty()) fillers.pop_back();

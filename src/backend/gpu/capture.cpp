@@ -17,7 +17,7 @@ void CUDA_CB release_from_graph(void* raw) {
 
 }  // namespace
 
-CaptureInfo capture_of(ContextRef context, CUstream stream) {
+[[gnu::hot]] CaptureInfo capture_of(ContextRef context, CUstream stream) {
   // Only the legacy stream's handle leaves its context open.
   std::optional<Current> scope;
   if (stream == nullptr || stream == CU_STREAM_LEGACY) scope.emplace(context);
@@ -32,7 +32,7 @@ CaptureInfo capture_of(ContextRef context, CUstream stream) {
   return capture;
 }
 
-[[gnu::hot, gnu::flatten]] std::uint64_t capture_id_of(ContextRef context, CUstream stream) {
+[[gnu::hot]] std::uint64_t capture_id_of(ContextRef context, CUstream stream) {
   const CaptureInfo now = capture_of(context, stream);
   if (now.status == CU_STREAM_CAPTURE_STATUS_NONE) return 0;
   // A spoilt capture has no id, but goes on until it is ended. The driver's ids may start at 0.

@@ -117,7 +117,7 @@ inline backend::Collective Communicator::plan(const Stream& stream,
   return plan_collective(call, context(), rank_, size_);
 }
 
-[[gnu::hot, gnu::flatten]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
+[[gnu::hot]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
   const std::array operation{plan(stream, call)};
   if (operation.front().is_pairwise() && call.peer == rank_) check_sends_to_self(operation, rank_);
   std::array<Resource*, 3> resources{member_.get()};

@@ -100,9 +100,8 @@ void check_pair(const Collective& call, std::uint64_t input_size, std::uint64_t 
 
 }  // namespace
 
-[[gnu::hot, gnu::flatten]] Collective plan_collective(const CollectiveCall& call,
-                                                      const Context& context, std::uint32_t rank,
-                                                      std::uint32_t size) {
+[[gnu::hot]] Collective plan_collective(const CollectiveCall& call, const Context& context,
+                                        std::uint32_t rank, std::uint32_t size) {
   using Kind = Collective::Kind;
   Collective plan{call.kind, call.type, call.reduction, call.peer};
   if (call.type >= types.size()) refuse_call(plan, "{} is not a gpukit_type", call.type);
