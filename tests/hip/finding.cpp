@@ -26,9 +26,14 @@ TEST_CASE("ROCm 5 is refused by name") {
 
 TEST_CASE("gpukit info says why there is no AMD GPU") {
   const test::TempFolder rocm;
-  if (!gpukit::dependency("hiprtc").available) {
-    CHECK_THAT(info_with({{"ROCM_PATH", rocm.path()}}),
-               test::Contains("no ROCm: libamdhip64.so.7 or", rocm / "lib", "ROCM_PATH"));
+  if (const auto hiprtc = gpukit::dependency("hiprtc"); !hiprtc.available) {
+    const std::string said = info_with({{"ROCM_PATH", rocm.path()}});
+    // Debian and Ubuntu install ROCm 5 along with other packages.
+    if (std::string_view{hiprtc.problem}.find("is of ROCm 5") != std::string_view::npos) {
+      CHECK_THAT(said, test::Contains("is of ROCm 5", "ROCM_PATH"));
+    } else {
+      CHECK_THAT(said, test::Contains("no ROCm: libamdhip64.so.7 or", rocm / "lib", "ROCM_PATH"));
+    }
   } else if (const auto real = test::variable("ROCM_PATH"); !real.empty()) {
     const std::string said =
         info_with({{"LD_LIBRARY_PATH", real + "/lib"}, {"HIP_VISIBLE_DEVICES", "-1"}});
