@@ -61,14 +61,14 @@ CUresult add_callback(CUstream stream, CUstreamCallback function, void* data, un
 // A sleep is at most a sixteenth of the wait so far.
 CUresult wait_for_event(CUevent event) {
   using namespace std::chrono_literals;
-  using Clock = std::chrono::steady_clock;
-  for (const auto start = Clock::now();;) {
+  using std::chrono::steady_clock;
+  for (const auto start = steady_clock::now();;) {
     if (const CUresult result = query_event(event); result != CUDA_ERROR_NOT_READY) return result;
-    const Clock::duration waited = Clock::now() - start;
+    const steady_clock::duration waited = steady_clock::now() - start;
     if (waited < 1ms) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 16, 1ms));
+      std::this_thread::sleep_for(std::min<steady_clock::duration>(waited / 16, 1ms));
     }
   }
 }
