@@ -175,7 +175,8 @@ TEST_CASE("the manual's commands run") {
   }
 }
 
-TEST_CASE("it builds as a Meson subproject from a git URL, and its archive has the same files") {
+// The test of the wheel compiles the library itself from such a URL, which takes a minute.
+TEST_CASE("it serves as a Meson subproject from a git URL, and its archive has the same files") {
   require_commit("HEAD");
   const test::TempFolder folder;
   folder.write("meson.build", R"(project('first', 'c')
@@ -186,13 +187,12 @@ TEST_CASE("it builds as a Meson subproject from a git URL, and its archive has t
   CHECK(shell(folder, R"sh(
     cp "$ROOT/examples/first.c" .
     toolkit=$GPUKIT_TEST_TOOLKIT
-    meson setup build --force-fallback-for=gpukit -Dgpukit:toolkit="$toolkit" -Dbuildtype=plain \
-      -Dunity=on -Dunity_size=64 >&2
-    ninja -C build first >&2
-    build/first
+    meson setup build --force-fallback-for=gpukit -Dgpukit:toolkit="$toolkit" >&2
+    ninja -C build first.p/first.c.o >&2
+    ninja -C build -t commands first | tail -1 | grep -c subprojects/gpukit/capi/libgpukit.so
 
     meson setup dist subprojects/gpukit -Dtoolkit="$toolkit" -Dtests=false >&2
     meson dist -C dist --no-tests --formats gztar >&2
     tar -xf dist/meson-dist/*.tar.gz
-    diff -r -x .git -x '.meson*' gpukit-*/ subprojects/gpukit)sh") == "8\n");
+    diff -r -x .git -x '.meson*' gpukit-*/ subprojects/gpukit)sh") == "1\n");
 }
