@@ -1,10 +1,12 @@
 // How the CUDA backend finds NCCL, calls it and ends it. Each case has a process of its own.
 #include <cudaTypedefs.h>
 #include <unistd.h>
+#include <bit>
 
 #include <filesystem>
 #include <thread>
 
+#include "backend/cuda/nccl/abi.hpp"
 #include "driver/control.hpp"
 #include "one_process.hpp"
 
@@ -52,10 +54,13 @@ Function* nccl_function(const char* name) {
 
 // Of one rank, as another library would make it.
 void* raw_communicator(const Context& context) {
-  void* comm = nullptr;
+  using backend::cuda::nccl::Comm;
+  using backend::cuda::nccl::Result;
+  using backend::cuda::nccl::UniqueId;
+  Comm comm = nullptr;
   check(gpukit_context_push(context.handle()));
-  nccl_function<int(void**, int, gpukit_communicator_id, int)>("ncclCommInitRank")(
-      &comm, 1, *new_gpu_id().get(), 0);
+  nccl_function<Result(Comm*, int, UniqueId, int)>("ncclCommInitRank")(
+      &comm, 1, std::bit_cast<UniqueId>(*new_gpu_id().get()), 0);
   check(gpukit_context_pop());
   return comm;
 }
