@@ -74,6 +74,7 @@ sources += custom_target(
     'runtime/gpukit_cpu/special.h',
     'runtime/gpukit_cpu/textures.h',
     'runtime/gpukit_cpu/threads.h',
+    'runtime/gpukit_cpu/traits.h',
     'runtime/gpukit_cpu/vectors.h',
     'runtime/gpukit_cpu/warp.h',
     'runtime/hip/hip_bf16.h',

@@ -14,7 +14,12 @@ using support::fail;
 CudaDevice::CudaDevice(int ordinal) : GpuDevice(cu()) {
   cu().DeviceGet(&handle_, ordinal);
   read_identity();
-  read_limits();
+  read_limits({.multiprocessors = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+               .warp_size = CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+               .max_threads_per_block = CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+               .max_block_x = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
+               .max_grid_x = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
+               .max_shared_bytes = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN});
   read_features();
 }
 
@@ -31,22 +36,6 @@ void CudaDevice::read_identity() {
   info_.target = support::format("sm_{}{}{}", info_.compute_major, info_.compute_minor,
                                  info_.compute_major >= 9 ? "a" : "");
   info_.fault_needs_restart = true;
-}
-
-void CudaDevice::read_limits() {
-  std::size_t total = 0;
-  cu().DeviceTotalMem(&total, handle_);
-  info_.memory_bytes = total;
-  info_.multiprocessors = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-  info_.warp_size = number(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-  info_.max_threads_per_block = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  info_.max_block = {number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
-                     number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
-                     number(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
-  info_.max_grid = {number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
-                    number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
-                    number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
-  info_.max_shared_bytes = number(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 }
 
 void CudaDevice::read_features() {

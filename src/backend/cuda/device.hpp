@@ -29,7 +29,6 @@ class CudaDevice final : public gpu::GpuDevice {
 
  private:
   void read_identity();
-  void read_limits();
   void read_features();
 };
 

@@ -45,6 +45,20 @@ void GpuDevice::read_name_and_uuid() {
   }
 }
 
+void GpuDevice::read_limits(const LimitAttributes& attributes) {
+  std::size_t total = 0;
+  driver_.DeviceTotalMem(&total, handle_);
+  info_.memory_bytes = total;
+  info_.multiprocessors = number(attributes.multiprocessors);
+  info_.warp_size = number(attributes.warp_size);
+  info_.max_threads_per_block = number(attributes.max_threads_per_block);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    info_.max_block[axis] = number(attributes.max_block_x + static_cast<int>(axis));
+    info_.max_grid[axis] = number(attributes.max_grid_x + static_cast<int>(axis));
+  }
+  info_.max_shared_bytes = number(attributes.max_shared_bytes);
+}
+
 VirtualMemory* GpuDevice::virtual_memory() const {
   return maps_memory_ ? &gpu_virtual_memory() : nullptr;
 }

@@ -41,7 +41,17 @@ class GpuDevice : public Device {
   [[nodiscard]] std::uint32_t number(int attribute) const;
   [[nodiscard]] bool has(int attribute) const;
 
+  struct LimitAttributes {
+    int multiprocessors;
+    int warp_size;
+    int max_threads_per_block;
+    int max_block_x;  // y and z follow
+    int max_grid_x;   // the same
+    int max_shared_bytes;
+  };
+
   void read_name_and_uuid();
+  void read_limits(const LimitAttributes& attributes);
   void set(gpukit_feature feature, bool present) {
     if (present) features_ |= std::uint64_t{1} << feature;
   }

@@ -11,7 +11,13 @@ namespace gpukit::backend::hip {
 HipDevice::HipDevice(int ordinal) : GpuDevice(hip::driver()) {
   handle_ = ordinal;
   read_identity();
-  read_limits();
+  read_limits({.multiprocessors = attribute_multiprocessors,
+               .warp_size = attribute_warp_size,
+               .max_threads_per_block = attribute_max_threads_per_block,
+               .max_block_x = attribute_max_block_x,
+               .max_grid_x = attribute_max_grid_x,
+               .max_shared_bytes = attribute_max_shared_bytes});
+  narrow_limits();
   read_features();
 }
 
@@ -42,22 +48,14 @@ void HipDevice::read_identity() {
   if (info_.name.empty()) info_.name = "AMD " + info_.target;
 }
 
-void HipDevice::read_limits() {
-  std::size_t total = 0;
-  driver().DeviceTotalMem(&total, handle_);
-  info_.memory_bytes = total;
-  info_.multiprocessors = number(attribute_multiprocessors);
-  info_.warp_size = number(attribute_warp_size);
-  info_.max_threads_per_block = number(attribute_max_threads_per_block);
-  // HIP allows more than CUDA along y and z, which would only let a program work here alone.
+// HIP allows more than CUDA along y and z, which would only let a program work here alone.
+void HipDevice::narrow_limits() {
   constexpr std::array<std::uint32_t, 3> most_block{1024, 1024, 64};
   constexpr std::array<std::uint32_t, 3> most_grid{INT32_MAX, 65535, 65535};
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const int step = static_cast<int>(axis);
-    info_.max_block[axis] = std::min(number(attribute_max_block_x + step), most_block[axis]);
-    info_.max_grid[axis] = std::min(number(attribute_max_grid_x + step), most_grid[axis]);
+    info_.max_block[axis] = std::min(info_.max_block[axis], most_block[axis]);
+    info_.max_grid[axis] = std::min(info_.max_grid[axis], most_grid[axis]);
   }
-  info_.max_shared_bytes = number(attribute_max_shared_bytes);
 }
 
 void HipDevice::read_features() {

@@ -22,7 +22,7 @@ class HipDevice final : public gpu::GpuDevice {
 
  private:
   void read_identity();
-  void read_limits();
+  void narrow_limits();
   void read_features();
 
   compile::AmdTarget target_;

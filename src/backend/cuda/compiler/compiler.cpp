@@ -329,20 +329,7 @@ std::string predefined_macros(const compile::Job& job, const Output& output) {
   Words macros{"__CUDACC__",
                "__CUDACC_RTC__",
                "__CUDACC_RTC_INT128__",
-               "__LP64__",
-               "__STDC__",
                "__EDG__",
-               "__global__",
-               "__device__",
-               "__host__",
-               "__shared__",
-               "__constant__",
-               "__managed__",
-               "__forceinline__",
-               "__align__(n)",
-               "__launch_bounds__(...)",
-               "assert(x)",
-               "NULL=0",
                "__CUDA_RUNTIME_H__",
                "__DRIVER_TYPES_H__",
                "__VECTOR_TYPES_H__",
@@ -360,7 +347,7 @@ std::string predefined_macros(const compile::Job& job, const Output& output) {
   }
   if ((job.flags & GPUKIT_COMPILE_RELOCATABLE) != 0) macros.emplace_back("__CUDACC_RDC__");
   if ((job.flags & GPUKIT_COMPILE_DEBUG) != 0) macros.emplace_back("__CUDACC_DEBUG__");
-  return compile::define_lines(macros) + compile::standard_macros(job.raw_options);
+  return compile::gpu_macros(std::move(macros), job.raw_options);
 }
 
 compile::Result compile_with_nvrtc(const compile::Job& job) {

@@ -101,19 +101,6 @@ std::string predefined_macros(const compile::Job& job, const compile::AmdTarget&
       "__AMDGPU__",
       "__AMD__",
       "__clang__",
-      "__LP64__",
-      "__STDC__",
-      "__global__",
-      "__device__",
-      "__host__",
-      "__shared__",
-      "__constant__",
-      "__managed__",
-      "__forceinline__",
-      "__align__(n)",
-      "__launch_bounds__(...)",
-      "assert(x)",
-      "NULL=0",
       "HIP_VERSION_MAJOR=" + hiprtc_version().substr(0, 1),
       support::format("__{}__", target.processor),
       support::format("__GFX{}__", target.processor.substr(3, target.processor.size() - 5)),
@@ -124,7 +111,7 @@ std::string predefined_macros(const compile::Job& job, const compile::AmdTarget&
     macros.insert(macros.end(), {"__CUDACC__", "__CUDA_ARCH__=700", "__CUDACC_VER_MAJOR__=12",
                                  "__CUDACC_VER_MINOR__=4"});
   }
-  return compile::define_lines(macros) + compile::standard_macros(job.raw_options);
+  return compile::gpu_macros(std::move(macros), job.raw_options);
 }
 
 }  // namespace gpukit::backend::hip

@@ -20,7 +20,7 @@ namespace {
 
 // These of the CPU device's headers are plain C++ over a few functions, which gpukit_hip/shared.h
 // has for a wavefront.
-constexpr std::string_view simd_header = "gpukit_cpu/simd.h";
+constexpr std::array shared_in_prelude{"gpukit_cpu/simd.h", "gpukit_cpu/traits.h"};
 constexpr std::array shared_headers{"cooperative_groups.h", "cub/cub.cuh", "gpukit_cpu/cub_move.h",
                                     "gpukit_cpu/cub_reduce.h", "gpukit_cpu/cub_scan.h"};
 
@@ -109,7 +109,8 @@ std::string write_prelude(const compile::Workspace& workspace) {
   for (const auto& file : runtime_files()) {
     if (is_in_prelude(file)) workspace.write(support::format("prelude/{}", file.name), file.text);
   }
-  workspace.write(support::format("prelude/{}", simd_header), cpu_file(simd_header));
+  for (const char* name : shared_in_prelude)
+    workspace.write(support::format("prelude/{}", name), cpu_file(name));
   return workspace.path("prelude");
 }
 
@@ -118,7 +119,8 @@ std::string headers_identity() {
     compile::Key key;
     for (const auto& file : runtime_files()) key.add(file.text);
     for (const auto& header : support::immortal<Fallbacks>().all) key.add(header.text);
-    return key.add(cpu_file(simd_header)).hash();
+    for (const char* name : shared_in_prelude) key.add(cpu_file(name));
+    return key.hash();
   }();
   return support::format("{:x}", hash[0]);
 }

@@ -491,6 +491,13 @@ std::string standard_macros(std::span<const std::string> options) {
   return define_lines(macros);
 }
 
+std::string gpu_macros(std::vector<std::string> own, std::span<const std::string> options) {
+  own.insert(own.end(), {"__LP64__", "__STDC__", "__global__", "__device__", "__host__",
+                         "__shared__", "__constant__", "__managed__", "__forceinline__",
+                         "__align__(n)", "__launch_bounds__(...)", "assert(x)", "NULL=0"});
+  return define_lines(own) + standard_macros(options);
+}
+
 Result compile_cuda_source(const Job& job, const PreIncludes& first, const Toolchain& toolchain) {
   try {
     return toolchain.compile({job, first});

@@ -38,6 +38,8 @@ struct Toolchain {
 
 // __cplusplus and the common tests for features, as directives. The default standard is C++17.
 std::string standard_macros(std::span<const std::string> options);
+// The same, after a GPU compiler's `own` macros and those that NVRTC and hiprtc both have.
+std::string gpu_macros(std::vector<std::string> own, std::span<const std::string> options);
 
 Result compile_cuda_source(const Job& job, const PreIncludes& first, const Toolchain& toolchain);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi.h"
+#include "traits.h"
 
 // Their addresses never leave the module, so the compiler can keep them in registers.
 static __thread uint3 threadIdx __asm__("gpukit_cpu_thread_index");
@@ -18,32 +19,6 @@ namespace gpukit_cpu {
 alignas(64) static __thread Block* block;
 static __thread bool waited;  // whether the running thread has ever let others run
 static __thread unsigned long long blocks_begun;
-
-template <class A, class B>
-constexpr bool same = false;
-template <class A>
-constexpr bool same<A, A> = true;
-
-template <bool condition, class T>
-struct Enable {};
-template <class T>
-struct Enable<true, T> {
-  using type = T;
-};
-template <bool condition, class T = int>
-using If = typename Enable<condition, T>::type;
-
-// Keeps a parameter out of template argument deduction.
-template <class T>
-using Given = If<true, T>;
-
-template <class To, class From>
-inline To bits_as(From from) {
-  To to{};
-  __builtin_memcpy(static_cast<void*>(&to), &from,
-                   sizeof to < sizeof from ? sizeof to : sizeof from);
-  return to;
-}
 
 inline unsigned thread_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);

@@ -6,6 +6,10 @@
 #error "this header of CUDA's needs warps of 32 lanes; add GPUKIT_WARP_SIZE=32 to the defines"
 #endif
 
+#pragma clang force_cuda_host_device begin
+#include <gpukit_cpu/traits.h>
+#pragma clang force_cuda_host_device end
+
 // hiprtc has its own, whose groups span a wavefront.
 #define cooperative_groups gpukit_groups
 
@@ -18,25 +22,6 @@ __device__ inline void __syncthreads(const char*, unsigned) {
 namespace gpukit_cpu {
 
 using Bits = unsigned long long;
-
-template <class A, class B>
-constexpr bool same = __is_same(A, B);
-
-template <bool condition, class T>
-struct Enable {};
-template <class T>
-struct Enable<true, T> {
-  using type = T;
-};
-template <bool condition, class T = int>
-using If = typename Enable<condition, T>::type;
-template <class T>
-using Given = If<true, T>;
-
-template <class To, class From>
-__device__ inline To bits_as(From from) {
-  return __builtin_bit_cast(To, from);
-}
 
 __device__ inline unsigned thread_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
