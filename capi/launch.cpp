@@ -49,10 +49,15 @@ template <std::size_t extent>
   return launch_any(stream, kernel, config, args, count);
 }
 
-// By the count of arguments.
-constexpr auto launchers = []<std::size_t... count>(std::index_sequence<count...>) {
-  return std::array{launch_with < count >= 1 && count <= 8 ? count : std::dynamic_extent > ...};
-}(std::make_index_sequence<core::most_plain_arguments + 1>{});
+// By the count of arguments. The usual counts have code of their own, with no loops.
+constexpr auto launchers = [] {
+  std::array<decltype(&launch_any), core::most_plain_arguments + 1> all{};
+  all.fill(launch_with<std::dynamic_extent>);
+  std::ranges::copy(std::array{launch_with<1>, launch_with<2>, launch_with<3>, launch_with<4>,
+                               launch_with<5>, launch_with<6>, launch_with<7>, launch_with<8>},
+                    all.begin() + 1);
+  return all;
+}();
 
 }  // namespace
 

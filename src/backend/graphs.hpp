@@ -60,9 +60,11 @@ class Sequence : public Commands {
   virtual void replay(Queue& queue, const std::function<void()>& give_commands) = 0;
 
   // A new sequence for the same commands, or null if there can be none. It is quicker if many
-  // launches change, but takes changes only of their arguments and grids. It is destroyed only
-  // after its work, and that can wait for unrelated work.
+  // launches change, but takes changes only through patch(). It is destroyed only after its work,
+  // and that can wait for unrelated work.
   [[nodiscard]] virtual std::unique_ptr<Sequence> patched_on_device() const { return nullptr; }
+  // Replaces a launch's grid and its arguments, which lie in the function's slots.
+  virtual void patch(const Extent& /*grid*/, std::span<const std::byte> /*arguments*/) {}
 
   std::size_t place = 0;  // of the next command
   bool worn_out = false;  // as a graph can be; a new one then takes its place

@@ -46,8 +46,16 @@ class Function : support::Immovable {
   virtual void set_attribute(std::int32_t attribute, std::int64_t value);
   [[nodiscard]] virtual void* native() const;
 
+  // Where an argument lies in the block that a launch passes.
+  struct Slot {
+    std::uint32_t offset;
+    std::uint32_t size;
+  };
+
   const std::uint64_t id = support::unique_id();
-  std::string name;  // for messages; the core sets it
+  std::vector<Slot> slots;           // the core sets them, unless the backend has
+  std::uint32_t argument_bytes = 0;  // where the last one ends
+  std::string name;                  // for messages; the core sets it
 };
 
 class Module : support::Immovable {

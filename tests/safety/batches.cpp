@@ -79,6 +79,28 @@ TEST_CASE_METHOD(Batching,
   CHECK(counts() == Counts{1, 1, 4, 0});
 }
 
+TEST_CASE_METHOD(Batching, "patches add up, whether all launches change, a few or none") {
+  constexpr int launches = 200;
+  const Buffer<int> addends{context, test::sequence(n + 8)};
+  std::vector<int> shifts(launches);
+  std::vector<int> expected(n);
+  const auto run = [&](int changing) {
+    for (int i = 0; i < changing; ++i) shifts[i] = (shifts[i] + 1 + i % 3) % 8;
+    stream.batch([&] {
+      for (const int shift : shifts) {
+        stream.launch(add, threads(n), sum, addends.from(shift), n);
+        for (int k = 0; k < n; ++k) expected[k] += k + shift;
+      }
+    });
+  };
+  run(0);
+  const test::Gate gate{stream, kernels().hold};
+  if (GENERATE(false, true)) gate.open();
+  for (const int changing : {0, 200, 200, 200, 20, 200, 0, 1, 0, 0, 60, 3, 150, 0}) run(changing);
+  gate.open();
+  CHECK(sum.read() == expected);
+}
+
 TEST_CASE_METHOD(Batching, "many launches that change are patched, also behind running work") {
   const int launches = GENERATE(16, 60, 140, 280, 1200);
   const Buffer<int> addends{context, test::sequence(n + 8)};

@@ -274,12 +274,12 @@ TEST_CASE_METHOD(Steps, "the device patches a batch in which many launches keep 
     return control().count("cuGraphExecKernelNodeSetParams");
   };
   for (int i = 0; i < 8; ++i) CHECK(host_patches(15, 32) == (i < 2 ? 0 : 15));
-  for (int i = 0; i < 4; ++i) CHECK(host_patches(50, 32) == (i < 1 ? 50 : 0));
-  CHECK(control().count("cuLaunchKernel") == 1);
+  for (int i = 0; i < 4; ++i) CHECK(host_patches(50, 32) == (i < 1 ? 50 : i == 1 ? 0 : 1));
+  CHECK(control().count("cuLaunchKernel") == 0);
 
   // It cannot change a block, and is given the next try only after a longer time.
   CHECK(host_patches(50, 64) == 0);
-  for (int i = 0; i < 34; ++i) CHECK(host_patches(50, 64) == (i < 31 ? 50 : 0));
+  for (int i = 0; i < 34; ++i) CHECK(host_patches(50, 64) == (i < 31 ? 50 : i == 31 ? 0 : 1));
 }
 
 TEST_CASE_METHOD(Steps, "work through a second handle of a stream does not overtake a batch") {

@@ -19,7 +19,7 @@ class Scope:
     parts: tuple[Any, Scope | None]
     def __new__(cls, stream: Queue, outer: Scope | None, /) -> Scope: ...
 
-class Router(Handle):
+class ContextBase(Handle):
     def _note_latest(self, native: int, stream: Queue, /) -> None: ...
 
 class Launcher(Handle):

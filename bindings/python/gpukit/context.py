@@ -49,7 +49,7 @@ class _Order(threading.local):
         self.followed: set[Stream] = set()  # where it went since
 
 
-class Context(_core.Router):
+class Context(_core.ContextBase):
     """The device's primary context, which PyTorch and CuPy share, unless it is `private`.
 
     There is one object for each primary context.

@@ -24,7 +24,7 @@ struct Queue {
 };
 
 // The base of gpukit.Context, linked to where the latest launch went that named no stream.
-struct Router {
+struct ContextBase {
   Linked base;
   pid_t thread;          // of that launch
   std::uint64_t native;  // its arrays' stream
@@ -45,7 +45,7 @@ constexpr unsigned long has_vectorcall = 1UL << 11;
 constexpr std::size_t vectorcall_count_mask = SIZE_MAX >> 1;
 
 PyTypeObject* queue_type = nullptr;
-PyTypeObject* router_type = nullptr;
+PyTypeObject* context_type = nullptr;
 
 // A `with` block, linked to its stream and the block around it. While none is alive in any thread
 // or task, a launch need not look for its own.
@@ -92,7 +92,7 @@ const gpukit_launch_config& config_in(Objects given) {
 
 PyObject* context_of(PyObject* kernel) {
   PyObject* const context = link_of(kernel);
-  if (context == nullptr || !PyObject_TypeCheck(context, router_type))
+  if (context == nullptr || !PyObject_TypeCheck(context, context_type))
     raise(GPUKIT_ERROR_INVALID_HANDLE, "the kernel has no context");
   return context;
 }
@@ -113,7 +113,7 @@ Ref implied_stream(PyObject* context, const Arguments& arguments) {
   static constinit Name follow{"_follow"};
   const std::uint64_t wanted =
       arguments.streams().empty() ? no_stream : arguments.streams()[0].native;
-  const Router& latest = *reinterpret_cast<Router*>(context);
+  const ContextBase& latest = *reinterpret_cast<ContextBase*>(context);
   if (latest.thread == this_thread() && latest.native == wanted && link_of(context) != nullptr &&
       handle_of<gpukit_stream>(link_of(context)) != nullptr)
     return Ref::to(link_of(context));
@@ -124,8 +124,8 @@ PyObject* note_latest(PyObject* self, PyObject* given) {
   unsigned long long native = 0;
   PyObject* stream = nullptr;
   if (PyArg_ParseTuple(given, "KO!", &native, queue_type, &stream) == 0) return nullptr;
-  reinterpret_cast<Router*>(self)->thread = this_thread();
-  reinterpret_cast<Router*>(self)->native = native;
+  reinterpret_cast<ContextBase*>(self)->thread = this_thread();
+  reinterpret_cast<ContextBase*>(self)->native = native;
   Py_DecRef(std::exchange(link_of(self), Py_NewRef(stream)));
   return Py_NewRef(Py_None);
 }
@@ -321,10 +321,10 @@ void add_launches(PyObject* module) {
                                {}};
   scope_type = add_type(module, {"gpukit._core.Scope", sizeof(Linked), 0, 0, scope_slots}, linked);
 
-  static PyMethodDef router_methods[] = {{"_note_latest", note_latest, METH_VARARGS, nullptr}, {}};
-  PyType_Slot router_slots[] = {{Py_tp_methods, router_methods}, {}};
-  router_type =
-      add_type(module, {"gpukit._core.Router", sizeof(Router), 0, base, router_slots}, linked);
+  static PyMethodDef context_methods[] = {{"_note_latest", note_latest, METH_VARARGS, nullptr}, {}};
+  PyType_Slot context_slots[] = {{Py_tp_methods, context_methods}, {}};
+  context_type = add_type(
+      module, {"gpukit._core.ContextBase", sizeof(ContextBase), 0, base, context_slots}, linked);
 
   static PyMemberDef members[] = {
       {"context", T_OBJECT_EX, offsetof(Linked, link), 0, nullptr},

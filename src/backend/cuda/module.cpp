@@ -157,8 +157,8 @@ std::vector<compile::Parameter> CudaFunction::read_parameters(const compile::Ker
     if (result == CUDA_ERROR_INVALID_VALUE) break;
     cu().FuncGetParamInfo.check(result);
     parameters.emplace_back().size = static_cast<std::uint32_t>(size);
-    offsets_.push_back(static_cast<std::uint32_t>(offset));
-    argument_bytes_ = static_cast<std::uint32_t>(offset + size);
+    slots.push_back({static_cast<std::uint32_t>(offset), parameters.back().size});
+    argument_bytes = static_cast<std::uint32_t>(offset + size);
   }
   compile::refine(parameters, known.parameters);
   return parameters;

@@ -17,10 +17,6 @@ class CudaFunction final : public gpu::GpuFunction {
   CudaFunction(const gpu::GpuContext& context, CUfunction handle, const compile::Kernel& known,
                bool listed);
 
-  // Where the parameters lie in the block that a launch passes, and that block's size.
-  [[nodiscard]] const std::vector<std::uint32_t>& offsets() const { return offsets_; }
-  [[nodiscard]] std::uint32_t argument_bytes() const { return argument_bytes_; }
-
   // Opts in to what the driver allows only on request.
   void allow_cluster(const Extent& cluster);
 
@@ -31,9 +27,6 @@ class CudaFunction final : public gpu::GpuFunction {
                                                                 bool listed);
   void read_required_cluster();
   void allow_most_shared() override;
-
-  std::vector<std::uint32_t> offsets_;
-  std::uint32_t argument_bytes_ = 0;
 };
 
 }  // namespace gpukit::backend::cuda

@@ -122,32 +122,43 @@ Patches::Kernels Patches::load(CudaContext& context) {
 }
 
 [[gnu::hot]] void Patches::add(CUstream stream, CUgraphDeviceNode node,
-                               const CudaFunction& function, void** values, const Extent* grid) {
-  const std::uint32_t size = function.argument_bytes();
-  if ((entries_.size() + 1) * sizeof(Entry) + used_ + size > bytes_.size()) send(stream);
+                               std::span<const std::byte> arguments, const Extent* grid) {
+  const std::size_t bytes = (arguments.size() + 7) / 8 * 8;
+  if (size() + sizeof(Entry) + bytes > capacities.back()) send(stream);
   const Extent extent = grid != nullptr ? *grid : Extent{};
   entries_.push_back({node, extent[0], static_cast<std::uint16_t>(extent[1]),
                       static_cast<std::uint16_t>(extent[2]), static_cast<std::uint32_t>(used_),
-                      size});
-  const auto& parameters = function.info().parameters;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    std::memcpy(&bytes_[used_ + function.offsets()[i]], values[i], parameters[i].size);
-  }
-  used_ += (size + 7) / 8 * 8;
+                      static_cast<std::uint32_t>(arguments.size())});
+  std::memcpy(&bytes_[std::exchange(used_, used_ + bytes)], arguments.data(), arguments.size());
+}
+
+CUDA_KERNEL_NODE_PARAMS Patches::finish(CUstream stream) {
+  if (size() > capacities[in_graph]) send(stream);
+  pack();
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  launch.func = kernels_[in_graph];
+  launch.gridDimX = std::max(count_, 1U);
+  launch.blockDimX = 32;
+  launch.gridDimY = launch.gridDimZ = launch.blockDimY = launch.blockDimZ = 1;
+  launch.kernelParams = values_.data();
+  return launch;
+}
+
+void Patches::pack() {
+  count_ = static_cast<unsigned>(entries_.size());
+  values_ = {&count_, bytes_.data()};
+  const auto table = std::as_bytes(std::span{entries_});
+  std::memmove(bytes_.data() + table.size(), bytes_.data(), used_);
+  std::ranges::copy(table, bytes_.begin());
+  entries_.clear();
+  used_ = 0;
 }
 
 void Patches::send(CUstream stream) {
-  if (entries_.empty()) return;
-  auto count = static_cast<unsigned>(entries_.size());
-  const std::size_t table = count * sizeof(Entry);
-  std::memmove(bytes_.data() + table, bytes_.data(), used_);
-  std::memcpy(bytes_.data(), entries_.data(), table);
-  const auto* const capacity = std::ranges::lower_bound(capacities, table + used_);
-  entries_.clear();
-  used_ = 0;
-  std::array<void*, 2> values{&count, bytes_.data()};
-  cu().LaunchKernel(kernels_.at(static_cast<std::size_t>(capacity - capacities.begin())), count, 1U,
-                    1U, 32U, 1U, 1U, 0U, stream, values.data(), nullptr);
+  const auto fitting = std::ranges::lower_bound(capacities, size()) - capacities.begin();
+  pack();
+  cu().LaunchKernel(kernels_.at(static_cast<std::size_t>(fitting)), count_, 1U, 1U, 32U, 1U, 1U, 0U,
+                    stream, values_.data(), nullptr);
 }
 
 }  // namespace gpukit::backend::cuda

@@ -4,10 +4,10 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "backend/cuda/context.hpp"
-#include "backend/cuda/module.hpp"
 #include "backend/queue.hpp"
 
 namespace gpukit::backend::cuda {
@@ -36,15 +36,27 @@ class Patches {
   explicit Patches(const Kernels& kernels) : kernels_(kernels), bytes_(capacities.back()) {}
 
   // Both can queue a kernel. A null `grid` stays as it is.
-  void add(CUstream stream, CUgraphDeviceNode node, const CudaFunction& function, void** values,
+  void add(CUstream stream, CUgraphDeviceNode node, std::span<const std::byte> arguments,
            const Extent* grid);
-  void send(CUstream stream);
+  // A few patches are applied by the graph's own first node, which saves a launch. This gives that
+  // node's launch, until the next call, and queues the patches that are too many for it.
+  CUDA_KERNEL_NODE_PARAMS finish(CUstream stream);
+  // Of the patches in that launch.
+  [[nodiscard]] unsigned count() const { return count_; }
 
  private:
+  static constexpr std::size_t in_graph = 1;  // of the capacities
+
+  [[nodiscard]] std::size_t size() const { return entries_.size() * sizeof(Entry) + used_; }
+  void pack();
+  void send(CUstream stream);
+
   Kernels kernels_;
   std::vector<Entry> entries_;
-  std::vector<std::byte> bytes_;  // the arguments, until they are sent
+  std::vector<std::byte> bytes_;  // the arguments, until they are packed
   std::size_t used_ = 0;
+  unsigned count_ = 0;  // of those packed
+  std::array<void*, 2> values_{};
 };
 
 }  // namespace gpukit::backend::cuda

@@ -18,12 +18,22 @@ class CudaSequence final : public gpu::GpuSequence {
   using GpuSequence::GpuSequence;
 
   void replay(Queue& queue, const std::function<void()>& give_commands) override {
+    if (!patches_) return GpuSequence::replay(queue, give_commands);
+    const auto give_with_patches = [&] {
+      executable_ ? give_patches(give_commands) : build_behind_patch_node(give_commands);
+    };
     try {
-      GpuSequence::replay(queue, give_commands);
+      GpuSequence::replay(queue, std::cref(give_with_patches));
     } catch (...) {
-      if (patches_) owner().can_patch = false;
+      owner().can_patch = false;
       throw;
     }
+  }
+
+  [[gnu::hot]] void patch(const Extent& grid, std::span<const std::byte> arguments) override {
+    auto& [node, last_grid] = on_device_[place];
+    const bool same_grid = std::exchange(last_grid, grid) == grid;
+    patches_->add(stream_, node, arguments, same_grid ? nullptr : &grid);
   }
 
   [[nodiscard]] std::unique_ptr<Sequence> patched_on_device() const override {
@@ -36,11 +46,6 @@ class CudaSequence final : public gpu::GpuSequence {
 
   void launch(Function& function, const Launch& launch) override {
     auto& kernel = static_cast<CudaFunction&>(function);
-    if (executable_ && patches_) {
-      auto& [node, grid] = on_device_[place];
-      const bool same_grid = std::exchange(grid, launch.grid) == launch.grid;
-      return patches_->add(stream_, node, kernel, launch.values, same_grid ? nullptr : &grid);
-    }
     const CUDA_KERNEL_NODE_PARAMS parameters = gpu::node_parameters(function, launch);
     if (executable_) return replace(cu().GraphExecKernelNodeSetParams, &parameters);
 
@@ -53,7 +58,7 @@ class CudaSequence final : public gpu::GpuSequence {
     }
     CUgraphNode node = last_kernel_ = add(cu().GraphAddKernelNode, edge, &parameters);
     if (launch.flags != 0 || launch.cluster[0] != 0 ||
-        kernel.argument_bytes() > Patches::most_argument_bytes) {
+        kernel.argument_bytes > Patches::most_argument_bytes) {
       only_plain_launches_ = false;
     }
     if (patches_) open_to_device(node, launch.grid);
@@ -72,10 +77,24 @@ class CudaSequence final : public gpu::GpuSequence {
 
   [[nodiscard]] CudaContext& owner() const { return static_cast<CudaContext&>(*owner_); }
 
-  void before_launch(bool is_new) override {
-    if (!patches_) return;
-    if (is_new) return cu().GraphUpload(executable_.get(), stream_);
-    patches_->send(stream_);
+  void build_behind_patch_node(const std::function<void()>& give_commands) {
+    const CUDA_KERNEL_NODE_PARAMS nothing = patches_->finish(stream_);
+    cu().GraphAddKernelNode(&patch_node_, graph_.get(), nullptr, 0U, &nothing);
+    give_commands();
+    cu().GraphAddDependencies(graph_.get(), &patch_node_, nodes_.data(), nullptr, 1U);
+  }
+
+  void give_patches(const std::function<void()>& give_commands) {
+    give_commands();
+    const CUDA_KERNEL_NODE_PARAMS launch = patches_->finish(stream_);
+    // The node must not apply its last patches again.
+    const bool had_some = std::exchange(patch_node_has_some_, patches_->count() != 0);
+    if (had_some || patch_node_has_some_)
+      cu().GraphExecKernelNodeSetParams(executable_.get(), patch_node_, &launch);
+  }
+
+  void after_instantiating() override {
+    if (patches_) cu().GraphUpload(executable_.get(), stream_);
   }
 
   void open_to_device(CUgraphNode node, const Extent& grid) {
@@ -92,6 +111,8 @@ class CudaSequence final : public gpu::GpuSequence {
   bool only_plain_launches_ = true;
   std::optional<Patches> patches_;  // if the device patches it
   std::vector<OnDevice> on_device_;
+  CUgraphNode patch_node_ = nullptr;
+  bool patch_node_has_some_ = false;
 };
 
 }  // namespace

@@ -14,8 +14,10 @@ void GpuSequence::replay(Queue& queue, const std::function<void()>& give_command
     graph_ = own(context_, graph);
   }
   give_commands();
-  if (is_new) executable_ = instantiate(context_, graph_.get());
-  before_launch(is_new);
+  if (is_new) {
+    executable_ = instantiate(context_, graph_.get());
+    after_instantiating();
+  }
   context_.driver.GraphLaunch(executable_.get(), stream_);
 }
 

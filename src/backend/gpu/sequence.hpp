@@ -19,8 +19,7 @@ class GpuSequence : public Sequence {
   void fill(const Fill& fill) final;
 
  protected:
-  // Called between the commands and the graph's launch.
-  virtual void before_launch(bool /*is_new*/) {}
+  virtual void after_instantiating() {}
 
   // `edge` is the one from the node before it.
   template <class Pointer, class... Args>

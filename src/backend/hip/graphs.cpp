@@ -91,12 +91,13 @@ class HipSequence final : public gpu::GpuSequence {
     ++changes_;
   }
 
- private:
   // Each replay may have changed a fill or a copy too.
-  void before_launch(bool /*is_new*/) override {
+  void replay(Queue& queue, const std::function<void()>& give_commands) override {
+    GpuSequence::replay(queue, give_commands);
     worn_out = ++changes_ > most_changes + 4 * nodes_.size();
   }
 
+ private:
   std::size_t changes_ = 0;
 };
 

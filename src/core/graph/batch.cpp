@@ -187,7 +187,11 @@ void Batch::replay(Remembered& graph, backend::Queue& queue) {
   const auto give_commands = [&] {
     for (std::size_t i = 0; i < (give_all ? recorded_.size() : changed_.size()); ++i) {
       sequence.place = give_all ? i : changed_[i];
-      recorded_.give(sequence.place, sequence);
+      if (graph.on_device && !give_all) {
+        recorded_.patch(sequence);
+      } else {
+        recorded_.give(sequence.place, sequence);
+      }
     }
   };
   sequence.replay(queue, std::cref(give_commands));

@@ -9,14 +9,16 @@
 namespace gpukit::core {
 namespace {
 
-// The arguments follow it, each starting a word.
+// The arguments follow it, in the function's slots.
 struct LaunchValues {
-  backend::Extent grid;
   backend::Extent block;
-  std::uint64_t shared_bytes;
-
-  [[nodiscard]] auto block_and_shared() const { return std::pair{block, shared_bytes}; }
+  std::uint32_t shared_bytes;
+  backend::Extent grid;
+  std::uint32_t unused = 0;
 };
+
+constexpr std::size_t launch_words = sizeof(LaunchValues) / 8;
+constexpr std::size_t block_and_shared_words = offsetof(LaunchValues, grid) / 8;
 
 // A driver looks an address up when it is given. So other memory at the same address is a change.
 struct PlaceValues {
@@ -53,65 +55,64 @@ Values read_values(std::span<const std::uint64_t> words) {
   return values;
 }
 
+// Returns their end.
+template <class Values>
+std::byte* write_values(void* place, const Values& values) {
+  return static_cast<std::byte*>(std::memcpy(place, &values, sizeof values)) + sizeof values;
+}
+
 std::uint64_t on_host(const backend::Memory* memory) {
   return memory->host != nullptr ? 1 : 0;
 }
 
 }  // namespace
 
-// Returns where the next value goes. There is then room for `spare` more words.
-inline CommandList::Word* CommandList::put(Word* at, const void* bytes, std::size_t size,
-                                           std::size_t spare) {
-  const auto start = static_cast<std::size_t>(at - values_.data());
-  const std::size_t next = start + words_for(size);
-  if (next + spare >= values_.size()) [[unlikely]]
-    values_.resize(2 * (next + spare) + 1);
-  values_[start + size / sizeof(Word)] = 0;
-  std::memcpy(&values_[start], bytes, size);
-  return &values_[next];
-}
-
-inline void CommandList::add(Kind kind, std::uint64_t detail, const Word* end, Step step) {
-  step.end = static_cast<std::size_t>(end - values_.data());
+// Returns the place of its values.
+inline void* CommandList::add(Kind kind, std::uint64_t detail, Step step, std::size_t bytes) {
+  const std::size_t start = end_;
+  step.end = start + words_for(bytes);
   step.key = detail << 8 | static_cast<std::uint8_t>(kind);
+  if (step.end >= values_.size()) [[unlikely]]
+    values_.resize(2 * step.end);
   steps_.push_back(step);
   end_ = step.end;
   const std::uint64_t extras =
       step.flags | step.cluster[0] << 8 | step.cluster[1] << 16 | step.cluster[2] << 24;
   hash_ = (std::rotl(hash_, 29) ^ step.key ^ extras << 32) * 0x9e3779b97f4a7c15;
+  return &values_[start];
 }
 
 [[gnu::hot]] void CommandList::launch(backend::Function& function, const backend::Launch& launch) {
-  const LaunchValues shape{launch.grid, launch.block, launch.shared_bytes};
-  const std::span parameters{function.info().parameters};
-  Word* end = put(values_.data() + end_, &shape, sizeof shape, parameters.size());
+  void* const place =
+      add(Kind::launch, function.id, {0, &function, 0, launch.cluster, launch.flags},
+          sizeof(LaunchValues) + function.argument_bytes);
+  std::byte* const arguments =
+      write_values(place, LaunchValues{launch.block, launch.shared_bytes, launch.grid});
   void* const* value = launch.values;
-  for (const compile::Parameter& parameter : parameters) {
+  for (const auto [offset, size] : function.slots) {
     // A constant size makes it one instruction.
-    if (parameter.size == 8) {
-      std::memcpy(end++, *value, 8);
-    } else if (parameter.size == 4) {
-      std::memcpy(&(*end++ = 0), *value, 4);
+    if (size == 8) {
+      std::memcpy(arguments + offset, *value++, 8);
+    } else if (size == 4) {
+      std::memcpy(arguments + offset, *value++, 4);
     } else {
-      end = put(end, *value, parameter.size, parameters.size());
+      std::memcpy(arguments + offset, *value++, size);
     }
-    ++value;
   }
-  add(Kind::launch, function.id, end, {0, &function, 0, launch.cluster, launch.flags});
 }
 
 void CommandList::copy(const backend::Copy& copy) {
-  const CopyValues values{PlaceValues{copy.to.memory, copy.to.offset},
-                          PlaceValues{copy.from.memory, copy.from.offset}, copy.width};
-  add(Kind::copy, 2 * on_host(copy.to.memory) + on_host(copy.from.memory),
-      put(values_.data() + end_, &values, sizeof values, 0), {});
+  const std::uint64_t memories = 2 * on_host(copy.to.memory) + on_host(copy.from.memory);
+  write_values(add(Kind::copy, memories, {}, sizeof(CopyValues)),
+               CopyValues{PlaceValues{copy.to.memory, copy.to.offset},
+                          PlaceValues{copy.from.memory, copy.from.offset}, copy.width});
 }
 
 void CommandList::fill(const backend::Fill& fill) {
-  const FillValues values{PlaceValues{fill.memory, fill.offset}, fill.count, fill.element_size,
-                          fill.value};
-  add(Kind::fill, std::uint64_t{2} * fill.element_size + on_host(fill.memory),
-      put(values_.data() + end_, &values, sizeof values, 0), {});
+  const std::uint64_t detail = std::uint64_t{2} * fill.element_size + on_host(fill.memory);
+  write_values(
+      add(Kind::fill, detail, {}, sizeof(FillValues)),
+      FillValues{PlaceValues{fill.memory, fill.offset}, fill.count, fill.element_size, fill.value});
 }
 
 CommandList::Kind CommandList::kind(std::size_t index) const {
@@ -136,13 +137,14 @@ bool CommandList::has_values_of(const CommandList& other) const {
 bool CommandList::find_changes(const CommandList& other,
                                std::vector<std::uint32_t>& changed) const {
   bool only_arguments = true;
-  for (std::uint32_t i = 0; i < size(); ++i) {
-    const auto own = values(i);
-    if (std::ranges::equal(own, other.values(i))) continue;
-    changed.push_back(i);
-    only_arguments = only_arguments && kind(i) == Kind::launch &&
-                     read_values<LaunchValues>(own).block_and_shared() ==
-                         read_values<LaunchValues>(other.values(i)).block_and_shared();
+  const Word* const own = values_.data();
+  const Word* const others = other.values_.data();
+  for (std::size_t i = 0, start = 0, count = size(); i < count; start = steps_[i++].end) {
+    const auto differs = static_cast<std::size_t>(
+        std::mismatch(own + start, own + steps_[i].end, others + start).first - own);
+    if (differs == steps_[i].end) continue;
+    changed.push_back(static_cast<std::uint32_t>(i));
+    if (kind(i) != Kind::launch || differs - start < block_and_shared_words) only_arguments = false;
   }
   return only_arguments;
 }
@@ -161,15 +163,20 @@ void CommandList::give(std::size_t index, backend::Commands& to) const {
   }
   const Step& step = steps_[index];
   const auto shape = read_values<LaunchValues>(words);
-  const auto& parameters = step.function->info().parameters;
-  const support::Scratch<void*> arguments{parameters.size()};
-  const Word* next = words.data() + words_for(sizeof shape);
-  for (std::size_t i = 0; i < parameters.size(); next += words_for(parameters[i++].size)) {
-    arguments[i] = const_cast<Word*>(next);  // NOLINT(*-const-cast): drivers only read it
-  }
-  to.launch(*step.function,
-            {shape.grid, shape.block, step.cluster, static_cast<std::uint32_t>(shape.shared_bytes),
-             step.flags, arguments.data()});
+  const auto& slots = step.function->slots;
+  const support::Scratch<void*> arguments{slots.size()};
+  // NOLINTNEXTLINE(*-const-cast): drivers only read it
+  auto* const block = reinterpret_cast<std::byte*>(const_cast<Word*>(words.data() + launch_words));
+  for (std::size_t i = 0; i < slots.size(); ++i) arguments[i] = block + slots[i].offset;
+  to.launch(*step.function, {shape.grid, shape.block, step.cluster, shape.shared_bytes, step.flags,
+                             arguments.data()});
+}
+
+void CommandList::patch(backend::Sequence& sequence) const {
+  const auto words = values(sequence.place);
+  const std::size_t bytes = steps_[sequence.place].function->argument_bytes;
+  sequence.patch(read_values<LaunchValues>(words).grid,
+                 std::as_bytes(words).subspan(sizeof(LaunchValues), bytes));
 }
 
 std::string_view CommandList::name(std::size_t index) const {
@@ -186,6 +193,7 @@ void CommandList::assign(const CommandList& other) {
 
 void CommandList::clear() {
   steps_.clear();
+  std::fill_n(values_.begin(), end_, 0);
   end_ = 0;
   hash_ = 0;
 }

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/graphs.hpp"
 #include "backend/module.hpp"
-#include "backend/queue.hpp"
 
 namespace gpukit::core {
 
@@ -31,6 +31,8 @@ class CommandList final : public backend::Commands {
 
   // They need the code and memory that the command names.
   void give(std::size_t index, backend::Commands& to) const;
+  // Gives the launch at the sequence's place to Sequence::patch().
+  void patch(backend::Sequence& sequence) const;
   [[nodiscard]] std::string_view name(std::size_t index) const;
 
   // This is empty, or has the same steps.
@@ -49,13 +51,12 @@ class CommandList final : public backend::Commands {
     std::uint32_t flags;
   };
 
-  Word* put(Word* at, const void* bytes, std::size_t size, std::size_t spare);
-  void add(Kind kind, std::uint64_t detail, const Word* end, Step step);
+  void* add(Kind kind, std::uint64_t detail, Step step, std::size_t bytes);
   [[nodiscard]] Kind kind(std::size_t index) const;
   [[nodiscard]] std::span<const Word> values(std::size_t index) const;
 
   std::vector<Step> steps_;
-  std::vector<Word> values_;  // in use up to `end_`
+  std::vector<Word> values_;  // in use up to `end_`, and zero beyond, for the padding
   std::size_t end_ = 0;
   std::uint64_t hash_ = 0;
 };

@@ -13,6 +13,14 @@ using support::fail;
 
 namespace {
 
+void lay_out_arguments(backend::Function& function) {
+  for (const compile::Parameter& parameter : function.info().parameters) {
+    const std::uint32_t offset = (function.argument_bytes + 7) / 8 * 8;
+    function.slots.push_back({offset, parameter.size});
+    function.argument_bytes = offset + parameter.size;
+  }
+}
+
 backend::Extent default_block(const backend::FunctionInfo& info) {
   // Fills every current GPU, and leaves a small launch spread over many multiprocessors.
   constexpr std::uint32_t threads = 256;
@@ -53,6 +61,7 @@ std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
   if (!function) {
     function = context().call([&] { return code_->module->function(index); });
     function->name = kernels()[index].name;
+    if (function->slots.empty()) lay_out_arguments(*function);
   }
   auto& names = kernel_names_[index];
   if (!names) names = std::make_shared<const std::vector<std::string>>(1, kernels()[index].name);

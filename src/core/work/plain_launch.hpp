@@ -129,13 +129,9 @@ class OtherArguments {
       if (arg.value != rule.field_count || arg.value == 0 || arg.pointer == nullptr ||
           (arg.type | arg.reserved) != 0)
         return false;
-      const Rule* inner = rule.fields.data();
-      const bool is_array = rule.is_array;
-      for (const gpukit_arg& field :
-           std::span{static_cast<const gpukit_arg*>(arg.pointer), arg.value}) {
-        if (!pack_field(field, *inner, is_array ? start : start + inner->offset)) return false;
-        start += is_array ? inner->size : 0;
-        inner += is_array ? 0 : 1;
+      const std::span fields{static_cast<const gpukit_arg*>(arg.pointer), arg.value};
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        if (!pack_field(fields[i], rule.field(i), start + rule.offset_of(i))) return false;
       }
       return true;
     }
