@@ -68,7 +68,8 @@ std::uint64_t on_host(const backend::Memory* memory) {
 }  // namespace
 
 // Returns the place of its values.
-inline void* CommandList::add(Kind kind, std::uint64_t detail, Step step, std::size_t bytes) {
+[[gnu::always_inline]] inline void* CommandList::add(Kind kind, std::uint64_t detail, Step step,
+                                                     std::size_t bytes) {
   const std::size_t start = end_;
   step.end = start + words_for(bytes);
   step.key = detail << 8 | static_cast<std::uint8_t>(kind);

@@ -117,20 +117,11 @@ void Timeline::change_batch(const std::function<bool(std::unique_ptr<Batch>&)>& 
   if (open != ((state_.load() & batch_bit) != 0)) state_ ^= batch_bit;
 }
 
-[[gnu::hot]] bool Timeline::Submit::add_to_batch(
-    const std::function<void(backend::Commands&)>& add) const {
-  const std::scoped_lock lock{timeline_.mutex_};
-  const std::uint64_t state = timeline_.state_.load();
-  if ((state & unsent_bit) == 0) [[unlikely]] {
-    // Whatever begins a capture sends the batch first, so only its first command need ask.
-    if ((state & batch_bit) == 0 || timeline_.ask_capture_id() != 0) return false;
-    timeline_.state_ |= unsent_bit;
-  }
-  Batch& batch = *timeline_.batch_;
-  add(batch.commands());
-  const Batch::Fill fill = batch.fill();
-  if (fill == Batch::Fill::full) timeline_.flush_locked(false);
-  if (fill == Batch::Fill::empty) timeline_.state_ &= ~unsent_bit;
+// Whatever begins a capture sends the batch first, so only its first command need ask.
+bool Timeline::start_recording() {
+  if ((state_.load() & batch_bit) == 0 || faults_->guard([this] { return ask_capture_id(); }) != 0)
+    return false;
+  state_ |= unsent_bit;
   return true;
 }
 

@@ -116,6 +116,7 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
 
   // These need the lock.
   std::uint64_t ask_capture_id();
+  bool start_recording();
   bool send_batch(bool may_stop) noexcept;
   bool flush_locked(bool may_stop) noexcept;
   bool fence(Epoch epoch);
@@ -170,7 +171,18 @@ class Timeline::Submit {
   [[nodiscard]] bool in_batch() const { return (seen_ & batch_bit) != 0; }
 
   // Has `add` give its commands to the batch, unless that has ended or the queue is under capture.
-  [[nodiscard]] bool add_to_batch(const std::function<void(backend::Commands&)>& add) const;
+  template <class Function>
+  [[nodiscard]] bool add_to_batch(const Function& add) const {
+    const std::scoped_lock lock{timeline_.mutex_};
+    if ((timeline_.state_.load() & unsent_bit) == 0 && !timeline_.start_recording()) [[unlikely]]
+      return false;
+    Batch& batch = *timeline_.batch_;
+    add(batch.commands());
+    const Batch::Fill fill = batch.fill();
+    if (fill == Batch::Fill::full) timeline_.flush_locked(false);
+    if (fill == Batch::Fill::empty) timeline_.state_ &= ~unsent_bit;
+    return true;
+  }
 
   // As the timeline's, with no lock on a shared queue.
   [[nodiscard]] std::uint64_t capture_id() const {

@@ -100,14 +100,9 @@ bool Stream::watched() const {
   return std::ranges::any_of(context().observers(), &Observer::watches_work);
 }
 
-[[gnu::hot]] bool Stream::add_to_batch(const Timeline::Submit& submit,
-                                       const std::function<void(backend::Commands&)>& add) {
-  if (submit.must_check_in()) [[unlikely]] {
-    context().timelines().check_in(*timeline_, [this] { return watched(); });
-    if (watched()) return false;  // an observer must see each operation run
-  }
-  if (claim_.use_count() > 1) return false;  // the other handle's work would overtake it
-  return faults_.guard([&] { return submit.add_to_batch(add); });
+bool Stream::check_in() {
+  context().timelines().check_in(*timeline_, [this] { return watched(); });
+  return watched();
 }
 
 void Stream::stamp_anew(Timeline& timeline, Epoch epoch, std::span<Resource* const> resources) {
@@ -120,8 +115,7 @@ void Stream::flush() const {
 
 void Stream::submit_unusual(const Timeline::Submit& submit, const Work& work,
                             const Enqueue& enqueue) {
-  if (submit.must_check_in())
-    context().timelines().check_in(*timeline_, [this] { return watched(); });
+  if (submit.must_check_in()) check_in();
   if (submit.in_batch()) flush();
   const auto describe = [&] { return work; };
 

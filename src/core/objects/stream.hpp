@@ -84,7 +84,7 @@ class Stream : public InContext, support::Immovable {
                                                    std::span<Resource* const> resources,
                                                    Describe describe, Function enqueue) {
     if constexpr (std::is_invocable_v<Function, backend::Commands&>) {
-      if (submit.in_batch() && add_to_batch(submit, std::cref(enqueue)))
+      if (submit.in_batch() && may_batch(submit) && submit.add_to_batch(enqueue))
         return stamp(submit, resources);
     }
     if (submit.in_batch() || submit.must_check_in() || capture_id(submit) != 0)
@@ -122,8 +122,11 @@ class Stream : public InContext, support::Immovable {
   [[gnu::noinline]] static void stamp_anew(Timeline& timeline, Epoch epoch,
                                            std::span<Resource* const> resources);
   [[nodiscard]] bool watched() const;
-  bool add_to_batch(const Timeline::Submit& submit,
-                    const std::function<void(backend::Commands&)>& add);
+  // An observer must see each operation run, and a second handle's work would overtake the batch.
+  bool may_batch(const Timeline::Submit& submit) {
+    return (!submit.must_check_in() || !check_in()) && claim_.use_count() <= 1;
+  }
+  bool check_in();  // returns watched()
   void submit_unusual(const Timeline::Submit& submit, const Work& work, const Enqueue& enqueue);
   [[gnu::cold]] void retry_or_fail(const Timeline::Submit& submit, const Work& work,
                                    const Enqueue& enqueue);
