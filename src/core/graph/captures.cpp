@@ -225,7 +225,7 @@ void Captures::launch(Stream& stream, Graph& graph) {
 std::shared_ptr<Buffer> Captures::create_temporary(Stream& stream, std::uint64_t size,
                                                    std::string_view name) {
   const std::uint64_t id = capture_id_on(stream);
-  if (id == 0 || size == 0 || Buffer::margin(stream.context())) return nullptr;
+  if (id == 0 || size == 0 || stream.context().margin()) return nullptr;
   const auto temporaries = of(stream.context()).find(id).temporaries;
   return temporaries ? temporaries->create(stream, size, name) : nullptr;
 }

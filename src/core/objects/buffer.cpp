@@ -97,14 +97,6 @@ class GrowableBuffer final : public Buffer {
 
 }  // namespace
 
-std::optional<std::uint64_t> Buffer::margin(const Context& context) {
-  std::optional<std::uint64_t> bytes;
-  for (const auto& observer : context.observers()) {
-    if (const auto wanted = observer->margin()) bytes = bytes.value_or(0) + *wanted;
-  }
-  return bytes;
-}
-
 std::shared_ptr<Buffer> Buffer::create(Context& context, gpukit_memory_kind kind,
                                        std::uint64_t size, Stream* stream, std::string_view name) {
   if (kind != GPUKIT_MEMORY_DEVICE) {
@@ -114,7 +106,7 @@ std::shared_ptr<Buffer> Buffer::create(Context& context, gpukit_memory_kind kind
            "only pooled device memory can be ordered on a stream; name no stream for other kinds");
     }
   }
-  const auto wanted = size != 0 && size < UINT64_MAX / 2 ? Buffer::margin(context) : std::nullopt;
+  const auto wanted = size != 0 && size < UINT64_MAX / 2 ? context.margin() : std::nullopt;
   const bool observed = wanted.has_value();
   // Another process expects the buffer at the start of its memory.
   const std::uint64_t margin = kind != GPUKIT_MEMORY_SHAREABLE ? wanted.value_or(0) : 0;
@@ -134,7 +126,7 @@ std::shared_ptr<Buffer> Buffer::create(Context& context, gpukit_memory_kind kind
 std::shared_ptr<Buffer> Buffer::create_with(
     Context& context, std::uint64_t size, std::string_view name,
     const std::function<std::unique_ptr<backend::Memory>()>& make) {
-  const bool observed = margin(context).has_value();
+  const bool observed = context.margin().has_value();
   const auto storage = uncached_storage(context, observed, size, make);
   auto buffer = std::make_shared<Buffer>(
       context, storage, Range{GPUKIT_MEMORY_UNPOOLED, storage->memory(), 0, size}, name);
@@ -150,7 +142,7 @@ std::shared_ptr<Buffer> Buffer::reserve(Context& context, std::uint64_t max_size
     fail(GPUKIT_ERROR_INVALID_ARGUMENT, "cannot reserve {}; give from 1 byte to {}",
          support::format_bytes(max_size), support::format_bytes(most));
   }
-  const bool observed = margin(context).has_value();
+  const bool observed = context.margin().has_value();
   const auto storage = uncached_storage(context, observed, 0, [&] {
     return Reclaimer::retry(&context.reclaimer(),
                             [&] { return virtual_memory.reserve(context.native(), max_size); });

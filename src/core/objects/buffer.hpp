@@ -34,9 +34,6 @@ class Buffer : public std::enable_shared_from_this<Buffer>, support::Immovable {
       Context& context, std::uint64_t size, std::string_view name,
       const std::function<std::unique_ptr<backend::Memory>()>& make);
 
-  // What observers want on each side of a new buffer.
-  static std::optional<std::uint64_t> margin(const Context& context);
-
   struct Range {
     gpukit_memory_kind kind;
     const backend::Memory* memory;  // null if there is nothing to point to

@@ -139,6 +139,7 @@ Context::Context(Device& device, std::shared_ptr<backend::Context> native, bool 
   allocator_ = allocator.get();
   reclaimer_->set_cache(std::move(allocator));
   observers_ = make_observers(*this);
+  ask_margin();
 }
 
 Context::~Context() {
@@ -148,9 +149,18 @@ Context::~Context() {
                    [this] { borrowed_ ? reclaimer_->close_now() : reclaimer_->close(); });
 }
 
+void Context::ask_margin() {
+  std::optional<std::uint64_t> bytes;
+  for (const auto& observer : observers_) {
+    if (const auto wanted = observer->margin()) bytes = bytes.value_or(0) + *wanted;
+  }
+  margin_ = bytes.value_or(no_margin);
+}
+
 void Context::enable_debug(std::uint32_t flags) {
   if ((flags & GPUKIT_CONTEXT_DEBUG) == 0 && !support::environment_flag("GPUKIT_DEBUG")) return;
   debug_ = true;
+  ask_margin();
   timelines().alert();
 }
 

@@ -41,6 +41,11 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   [[nodiscard]] Allocator& allocator() const { return *allocator_; }
   [[nodiscard]] const Observers& observers() const { return observers_; }
   [[nodiscard]] bool debug() const { return debug_.load(); }
+  // What observers want on each side of a new buffer, if any wants to hear of it.
+  [[nodiscard]] std::optional<std::uint64_t> margin() const {
+    const std::uint64_t bytes = margin_.load();
+    return bytes != no_margin ? std::optional{bytes} : std::nullopt;
+  }
   [[nodiscard]] bool checks() const { return checks_; }
   // Whether the last destroy must be finished with it, since its owner may then free it. Objects
   // of a borrowed context answer the same.
@@ -103,7 +108,10 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
 
   [[noreturn]] void refuse_mixing(const Context& other, std::string_view thing,
                                   std::string_view user) const;
+  static constexpr std::uint64_t no_margin = UINT64_MAX;
+
   void enable_debug(std::uint32_t flags);
+  void ask_margin();
   [[nodiscard]] std::atomic<std::uint64_t>* own_limit(gpukit_limit limit) const;
 
   Device& device_;
@@ -113,6 +121,7 @@ class Context : public std::enable_shared_from_this<Context>, support::Immovable
   std::shared_ptr<Reclaimer> reclaimer_;
   Allocator* allocator_ = nullptr;  // the reclaimer's cache
   std::atomic<bool> debug_{false};
+  std::atomic<std::uint64_t> margin_{no_margin};
   Observers observers_;
   std::shared_ptr<SpareQueues> spare_queues_ = std::make_shared<SpareQueues>();
 

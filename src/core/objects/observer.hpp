@@ -65,7 +65,7 @@ class Observer : support::Immovable {
   virtual void before_callback(Notification& /*notification*/) {}
 
   // Bytes to add on each side of a new buffer. If any observer gives a number, all then hear of
-  // the buffer's creation, and of the end of its memory.
+  // the buffer's creation, and of the end of its memory. It changes only when debug mode begins.
   [[nodiscard]] virtual std::optional<std::uint64_t> margin() const { return std::nullopt; }
   virtual void created_with_margin(Buffer& /*buffer*/) {}
   virtual void freeing_with_margin(const Resource& /*memory*/) {}
