@@ -18,13 +18,14 @@ foreach backend, run : python_runs
     env.prepend('LD_LIBRARY_PATH', test_driver_folder)
     env.set('GPUKIT_NCCL_PATH', test_nccl.full_path())
   endif
+  env.set('GPUKIT_TEST_EXAMPLES', examples_folder)
   test(
     'python-' + backend,
     find_program('run.sh'),
     args: [meson.current_source_dir() / run[1]],
     suite: ['python', backend, 'unsanitized'],
     env: env,
-    depends: [python_package, backend == 'driver' ? [test_driver, test_nccl] : [], backend == 'hsa' ? test_hsa : []],
+    depends: [python_package, backend == 'driver' ? [test_driver, test_nccl] : [], backend == 'hsa' ? test_hsa : [], backend == 'cuda' ? examples : []],
     timeout: 600,
     is_parallel: backend not in ['cuda', 'hip'],
     priority: {'cuda': -1, 'wheel': 1}.get(backend, 0),

@@ -59,7 +59,7 @@ std::set<std::string> anchors_of(const fs::path& page) {
 }  // namespace
 
 // The install suite runs the shell's blocks, pytest those in Python, and Cargo those in Rust. A
-// block that says what it needs, such as a launcher of ranks, is not run.
+// block that says what it needs, such as an AMD GPU, is not run.
 TEST_CASE("each block of the manual is a program that runs, its output, or part of a file") {
   for (const fs::path& page : test::manual_pages()) {
     std::string printed;

@@ -2,9 +2,12 @@
 
 import math
 import os
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -150,8 +153,6 @@ def test_tensors_are_arguments(worlds):
 
 
 TWO_RANKS = """
-import os
-os.environ["NCCL_HOSTID"] = "rank" + os.environ["RANK"]  # so that they can share one GPU
 import torch, torch.distributed as distributed, gpukit
 
 distributed.init_process_group("nccl")
@@ -180,21 +181,50 @@ with gpukit.Communicator.borrow(context, native) as theirs:
     theirs.all_reduce(ours)
     assert (ours == 24).all()
 distributed.destroy_process_group()
-print("right on rank", world.rank)
 """
 
 
-def test_two_ranks_of_torchrun(context, tmp_path):
+@pytest.fixture
+def launch(context, tmp_path):
+    """Runs a shell script in `tmp_path`, with this Python's torchrun, and gives its output."""
     if context.device.backend != "cuda":
         pytest.skip("it needs a GPU")
     pytest.importorskip("torch")
-    (script := tmp_path / "ranks.py").write_text(TWO_RANKS)
-    loopback = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET": "Socket"}
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
-    done = subprocess.run(
-        ["timeout", "-k", "5", "60", *launcher, "--nproc-per-node=2", script],
-        capture_output=True,
-        text=True,
-        env=os.environ | loopback,
-    )
-    assert (done.returncode, done.stdout.count("right on rank")) == (0, 2), done.stderr
+    python = shlex.quote(sys.executable)
+    torchrun = f'torchrun() {{ {python} -m torch.distributed.run --master-addr=127.0.0.1 "$@"; }}\n'
+
+    def run(script):
+        done = subprocess.run(
+            ["timeout", "-k", "5", "90", "sh", "-ec", torchrun + script],
+            capture_output=True,
+            text=True,
+            cwd=tmp_path,
+            env=os.environ | {"GPUKIT_DEVICE": "cuda", "GLOO_SOCKET_IFNAME": "lo"},
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def block_of_manual(language):
+    page = (Path(__file__).parents[3] / "docs/collectives.md").read_text()
+    (block,) = re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+    return block
+
+
+def test_the_manual_starts_jacobi_with_torchrun(launch, tmp_path):
+    examples = Path(os.environ.get("GPUKIT_TEST_EXAMPLES", "examples"))
+    (tmp_path / "jacobi").symlink_to((examples / "jacobi").resolve(strict=True))
+    assert re.search(r"ranks: 2,.*\n0 of 9600 values are wrong", launch(block_of_manual("sh")))
+
+
+@pytest.mark.parametrize("whose", ["manual", "own"])
+def test_two_ranks_of_torchrun(launch, tmp_path, whose):
+    check = "assert world.size == 2 and (gradients == 1).all() and (halo == 1).all()\n"
+    check += "torch.distributed.destroy_process_group()\n"
+    script = block_of_manual("python") + check if whose == "manual" else TWO_RANKS
+    (tmp_path / "ranks.py").write_text(script + 'print("right on rank", world.rank)')
+    # Both ranks take the first GPU, in the way that the manual shows for Jacobi.
+    rank = f"env LOCAL_RANK=0 {sys.executable} ranks.py"
+    assert launch(block_of_manual("sh").replace("./jacobi", rank)).count("right on rank") == 2
