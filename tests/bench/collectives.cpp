@@ -15,10 +15,12 @@ namespace {
 
 namespace nccl = gpukit::backend::cuda::nccl;
 
-// Two ranks on one GPU take turns, so each operation lasts milliseconds there.
-constexpr int calls_per_trial = 128;  // of which gpukit puts a fence behind one
-constexpr int calls_to_warm_up = 4;   // after that long wait
-constexpr int pairs = 15;
+// Two ranks on one GPU take turns, so each operation lasts milliseconds there, and few fit in a
+// run. The host's speed drifts by a tenth in that time, so many short trials take turns, with no
+// wait between them. Their median leaves out the event that gpukit records after every 128 calls.
+constexpr int calls_per_trial = 12;
+constexpr int trials_per_wait = 16;  // so that no queue fills
+constexpr int pairs = 56;
 constexpr int count = 256;
 
 // Both ranks make the same calls, and only rank 0 reports.
@@ -36,20 +38,22 @@ void measure_collectives(const gpukit::Communicator& world) {
   auto* const comm = static_cast<nccl::Comm>(world.native());
   const nccl::Functions& call = nccl::library();
 
+  int trials = 0;
   const auto trial = [&](const auto& work) -> Trial {
     return [&] {
-      for (int i = 0; i < calls_to_warm_up; ++i) work();
-      const double taken = seconds([&] {
+      const bool waits = trials++ % trials_per_wait == 0;
+      if (waits) stream.synchronize();
+      if (waits) raw.synchronize();
+      for (int i = 0; i < (waits ? 4 : 1); ++i) work();  // after that wait, or the other stream
+      return seconds([&] {
         for (int i = 0; i < calls_per_trial; ++i) work();
       });
-      stream.synchronize();
-      raw.synchronize();
-      return taken;
     };
   };
   const auto row = [&](const char* work, const char* against, int wanted, const auto& ours,
                        const auto& theirs) {
     const Comparison result = compare(pairs, trial(ours), trial(theirs));
+    raw.synchronize();
     const std::vector<float> right(count, static_cast<float>(wanted));
     verify(output.read() == right && raw_output.read() == right, work);
     if (world.rank() == 0) report(work, against, "us", 1e6 / calls_per_trial, result);
