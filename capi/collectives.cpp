@@ -17,63 +17,69 @@ core::Communicator::Options communicator_options(const gpukit_communicator_optio
   return {given.timeout_ns, text_or_empty(given.name)};
 }
 
-struct GivenCall {
-  CallKind kind;
-  gpukit_communicator communicator;
-  gpukit_stream stream;
-  gpukit_buffer input;
-  gpukit_buffer output;
-  gpukit_type type;
-  gpukit_reduction reduction = 0;
-  std::uint32_t peer = 0;
-};
-
-// `find` gives the object of a handle. If it gives null, so that it does nothing, this gives false.
-template <class Find>
-bool run_collective(const GivenCall& given, const Find& find) {
-  core::Communicator* const own = find(given.communicator);
-  core::Stream* const stream = find(given.stream);
-  if (own == nullptr || stream == nullptr) return false;
-  const CallKind kind = given.kind;
-  const bool is_root = own->rank() == given.peer;
-  const bool reads = kind == CallKind::broadcast ? is_root : kind != CallKind::receive;
-  const bool writes = kind == CallKind::broadcast ? !is_root
-                      : kind == CallKind::reduce  ? is_root
-                                                  : kind != CallKind::send;
-  const core::CollectiveCall made{kind,
-                                  reads ? find(given.input) : nullptr,
-                                  writes ? find(given.output) : nullptr,
-                                  given.type,
-                                  given.reduction,
-                                  given.peer};
-  if ((reads && made.input == nullptr) || (writes && made.output == nullptr)) return false;
-  const auto share_stream = [&] { return Pins{}.share(given.stream); };
-  if (!own->has_group() || !own->set_aside(*stream, share_stream, made)) own->run(*stream, made);
-  return true;
+// The hot functions below inline all that they call, up to these two.
+template <class Body>
+[[gnu::cold, gnu::noinline]] gpukit_status call_with_any_handles(Body body) {
+  return call([&](Pins& pins) { body([&](auto handle) { return &pins[handle]; }); });
 }
 
-[[gnu::noinline]] gpukit_status collective_with_any_handles(const GivenCall& given) {
-  return call(
-      [&](Pins& pins) { run_collective(given, [&](auto handle) { return &pins[handle]; }); });
+[[gnu::cold, gnu::noinline]] gpukit_status report_caught() {
+  return report(support::caught());
 }
 
-// It pins the handles as a launch does, behind one fence.
-[[gnu::hot, gnu::flatten]] gpukit_status collective(const GivenCall& given) {
+// Runs `body(find)` with these handles pinned as a launch's are, behind one fence. `find` gives the
+// object of a handle. If it gives null, `body` does nothing and gives false.
+template <class Body>
+gpukit_status call_quickly(gpukit_communicator communicator, gpukit_stream stream,
+                           std::span<const gpukit_arg> buffers, const Body& body) {
   ThreadState* const thread = capi::detail::thread_state;
   if (thread != nullptr && thread->own_pins() == 0 && !support::process_has_ended()) [[likely]] {
     try {
-      const LaunchPins pins{
-          *thread, given.communicator, given.stream,
-          std::array{gpukit_arg_buffer(given.input), gpukit_arg_buffer(given.output)}};
+      const LaunchPins pins{*thread, communicator, stream, buffers};
       const auto find = []<class Handle>(Handle handle) {
         return LaunchPins::find<Handle>(handle);
       };
-      if (run_collective(given, find)) return GPUKIT_OK;
+      if (body(find)) return GPUKIT_OK;
     } catch (...) {
-      return report(support::caught());
+      return report_caught();
     }
   }
-  return collective_with_any_handles(given);
+  return call_with_any_handles(body);
+}
+
+[[gnu::cold, gnu::noinline]] std::shared_ptr<core::Stream> share_stream(gpukit_stream stream) {
+  return Pins{}.share(stream);
+}
+
+gpukit_status collective(CallKind kind, gpukit_communicator communicator, gpukit_stream stream,
+                         gpukit_buffer input, gpukit_buffer output, gpukit_type type,
+                         gpukit_reduction reduction = 0, std::uint32_t peer = 0) {
+  const std::array buffers{gpukit_arg_buffer(input), gpukit_arg_buffer(output)};
+  return call_quickly(communicator, stream, buffers, [=](const auto& find) {
+    core::Communicator* const own = find(communicator);
+    core::Stream* const on = find(stream);
+    if (own == nullptr || on == nullptr) return false;
+    const bool is_root = own->rank() == peer;
+    const bool reads = kind == CallKind::broadcast ? is_root : kind != CallKind::receive;
+    const bool writes = kind == CallKind::broadcast ? !is_root
+                        : kind == CallKind::reduce  ? is_root
+                                                    : kind != CallKind::send;
+    const core::CollectiveCall made{
+        kind, reads ? find(input) : nullptr, writes ? find(output) : nullptr, type, reduction,
+        peer};
+    if ((reads && made.input == nullptr) || (writes && made.output == nullptr)) return false;
+    own->call(*on, [=] { return share_stream(stream); }, made);
+    return true;
+  });
+}
+
+template <void (core::Communicator::*step)()>
+gpukit_status step_of_group(gpukit_communicator communicator) {
+  return call_quickly(communicator, nullptr, {}, [=](const auto& find) {
+    core::Communicator* const own = find(communicator);
+    if (own != nullptr) (own->*step)();
+    return own != nullptr;
+  });
 }
 
 }  // namespace
@@ -154,54 +160,52 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
   return call([&](Pins& pins) { pins[communicator].session().fail("it was aborted", 0, true); });
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_all_reduce(gpukit_communicator communicator,
-                                                          gpukit_stream stream, gpukit_buffer input,
-                                                          gpukit_buffer output, gpukit_type type,
-                                                          gpukit_reduction reduction) {
-  return collective({CallKind::all_reduce, communicator, stream, input, output, type, reduction});
-}
-
-[[gnu::hot]] gpukit_status gpukit_communicator_reduce(gpukit_communicator communicator,
-                                                      gpukit_stream stream, gpukit_buffer input,
-                                                      gpukit_buffer output, gpukit_type type,
-                                                      gpukit_reduction reduction, uint32_t root) {
-  return collective({CallKind::reduce, communicator, stream, input, output, type, reduction, root});
-}
-
-[[gnu::hot]] gpukit_status gpukit_communicator_broadcast(gpukit_communicator communicator,
-                                                         gpukit_stream stream, gpukit_buffer buffer,
-                                                         gpukit_type type, uint32_t root) {
-  return collective({CallKind::broadcast, communicator, stream, buffer, buffer, type, 0, root});
-}
-
-[[gnu::hot]] gpukit_status gpukit_communicator_all_gather(gpukit_communicator communicator,
-                                                          gpukit_stream stream, gpukit_buffer input,
-                                                          gpukit_buffer output, gpukit_type type) {
-  return collective({CallKind::all_gather, communicator, stream, input, output, type});
-}
-
-[[gnu::hot]] gpukit_status gpukit_communicator_reduce_scatter(
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_all_reduce(
     gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
     gpukit_buffer output, gpukit_type type, gpukit_reduction reduction) {
-  return collective(
-      {CallKind::reduce_scatter, communicator, stream, input, output, type, reduction});
+  return collective(CallKind::all_reduce, communicator, stream, input, output, type, reduction);
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
-                                                    gpukit_stream stream, gpukit_buffer buffer,
-                                                    gpukit_type type, uint32_t peer) {
-  return collective({CallKind::send, communicator, stream, buffer, nullptr, type, 0, peer});
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_reduce(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
+    gpukit_buffer output, gpukit_type type, gpukit_reduction reduction, uint32_t root) {
+  return collective(CallKind::reduce, communicator, stream, input, output, type, reduction, root);
 }
 
-[[gnu::hot]] gpukit_status gpukit_communicator_receive(gpukit_communicator communicator,
-                                                       gpukit_stream stream, gpukit_buffer buffer,
-                                                       gpukit_type type, uint32_t peer) {
-  return collective({CallKind::receive, communicator, stream, nullptr, buffer, type, 0, peer});
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_broadcast(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer buffer, gpukit_type type,
+    uint32_t root) {
+  return collective(CallKind::broadcast, communicator, stream, buffer, buffer, type, 0, root);
+}
+
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_all_gather(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
+    gpukit_buffer output, gpukit_type type) {
+  return collective(CallKind::all_gather, communicator, stream, input, output, type);
+}
+
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_reduce_scatter(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer input,
+    gpukit_buffer output, gpukit_type type, gpukit_reduction reduction) {
+  return collective(CallKind::reduce_scatter, communicator, stream, input, output, type, reduction);
+}
+
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
+                                                                  gpukit_stream stream,
+                                                                  gpukit_buffer buffer,
+                                                                  gpukit_type type, uint32_t peer) {
+  return collective(CallKind::send, communicator, stream, buffer, nullptr, type, 0, peer);
+}
+
+[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_receive(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer buffer, gpukit_type type,
+    uint32_t peer) {
+  return collective(CallKind::receive, communicator, stream, nullptr, buffer, type, 0, peer);
 }
 
 [[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_begin_group(
     gpukit_communicator communicator) {
-  return call([&](Pins& pins) { pins[communicator].begin_group(); });
+  return step_of_group<&core::Communicator::begin_group>(communicator);
 }
 
 gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communicators,
@@ -226,7 +230,7 @@ gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communic
 
 [[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_end_group(
     gpukit_communicator communicator) {
-  return call([&](Pins& pins) { pins[communicator].end_group(); });
+  return step_of_group<&core::Communicator::end_group>(communicator);
 }
 
 gpukit_status gpukit_communicator_cancel_group(gpukit_communicator communicator) {

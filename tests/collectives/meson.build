@@ -22,8 +22,7 @@ suites += {
   'communicators': {
     'kind': 'api',
     'driver': true,
-    # The deadlock detector of TSan spins for good in it.
-    'sanitize': get_option('b_sanitize') != 'thread',
+    'sanitize': true,
     'sources': files('on_cpu.cpp', 'on_test_nccl.cpp', 'real_header.cpp'),
     'dependencies': declare_dependency(include_directories: private_includes),
     'env': nccl_env + {'CUDA_VISIBLE_DEVICES': '0,1,2'},

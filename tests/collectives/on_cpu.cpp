@@ -22,6 +22,7 @@ test::LocalRanks cpu_ranks(int count, const CommunicatorOptions& options = {},
 
 }  // namespace
 
+// It holds a lock of each rank, and TSan can follow no more than 64 mutexes on one thread.
 TEST_CASE("one thread drives 64 ranks, also in debug mode") {
   const std::uint32_t flags = GENERATE(0, GPUKIT_CONTEXT_DEBUG);
   const int count = flags == 0 ? 64 : 4;

@@ -25,7 +25,7 @@ std::unique_ptr<test::TempFolder> with_test_nccl(test::Environment environment, 
   return folder;
 }
 
-// `how` is "destroyed" or "aborted".
+// `how` is "freeing", "destroyed" or "aborted".
 int count_ended(const std::string& how,
                 const std::string& folder = test::variable("GPUKIT_TEST_NCCL_FOLDER")) {
   int count = 0;
@@ -179,6 +179,20 @@ TEST_CASE("a collective does not slip in ahead of a release that has begun") {
   });
 }
 
+TEST_CASE("in a process with ranks on several GPUs, collectives wait out a slow destroy") {
+  with_test_nccl({{"GPUKIT_TEST_NCCL_FIRST_FREE_MS", "2300"}}, [] {
+    const auto ranks = gpu_ranks(2);
+    ranks.all_reduce_on_all();
+    Communicator{ranks.contexts[0], new_gpu_id(), 0, 1}.reset();
+    REQUIRE(test::eventually([] { return count_ended("freeing") == 1; }));
+    // Had this been queued, the destroy would wait for it, and hold up the launch of rank 1.
+    ranks.all_reduce(0);
+    CHECK(count_ended("destroyed") == 1);
+    ranks.all_reduce(1);
+    CHECK(ranks.values[0].read() == std::vector<int>(8, 6));
+  });
+}
+
 TEST_CASE("communicators that a busy context has dropped do not pile up") {
   with_test_nccl({}, [] {
     const auto ranks = gpu_ranks(1);
@@ -194,9 +208,9 @@ TEST_CASE("communicators that a busy context has dropped do not pile up") {
 }
 
 TEST_CASE("exit waits for a slow destroy, but starts none that a graph would hold up") {
-  const auto slow = with_test_nccl({{"GPUKIT_TEST_NCCL_FREE_MS", "2300"}}, [] {
+  const auto slow = with_test_nccl({{"GPUKIT_TEST_NCCL_FIRST_FREE_MS", "2300"}}, [] {
     gpu_ranks(1).all_reduce(0);
-    std::this_thread::sleep_for(100ms);  // so that it has begun
+    REQUIRE(test::eventually([] { return count_ended("freeing") == 1; }));
   });
   CHECK(count_ended("destroyed", slow->path()) == 1);
   const auto held = with_test_nccl({}, [] {

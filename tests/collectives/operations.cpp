@@ -101,7 +101,11 @@ RANK_CASE("work", "all_reduce takes a large buffer, a pinned one and an empty on
 
   const auto pinned = Buffer<int>::pinned(own.context, 5);
   own.world.all_reduce(own.stream, own.own_values(5), pinned, sum);
-  own.world.all_reduce(own.stream, large.view(0, 0), large.view(9, 0), sum);
+  const auto empty = [&] {
+    own.world.all_reduce(own.stream, large.view(0, 0), large.view(9, 0), sum);
+  };
+  empty();
+  own.stream.launch(own.stream.capture(empty));
   expect_all(pinned, own.total());
 }
 

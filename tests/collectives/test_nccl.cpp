@@ -267,8 +267,11 @@ void start_a_part() {
 
 Result free_comm(ncclComm& comm) {
   const InCall counted{comm};
-  std::this_thread::sleep_for(
-      std::chrono::milliseconds{std::stoi(variable("GPUKIT_TEST_NCCL_FREE_MS", "0"))});
+  publish(file_of(comm, "freeing", comm.rank), "");
+  if (static std::atomic<bool> first = true; first.exchange(false)) {
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds{std::stoi(variable("GPUKIT_TEST_NCCL_FIRST_FREE_MS", "0"))});
+  }
   require(!has_exited, "a call after its exit handlers");
   while (comm.graphs != 0) std::this_thread::sleep_for(std::chrono::milliseconds{1});
   CU(CtxPushCurrent, 4000, comm.context);

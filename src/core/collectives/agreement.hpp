@@ -5,12 +5,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "backend/collectives.hpp"
 #include "core/objects/context.hpp"
+#include "support/spin_lock.hpp"
 
 namespace gpukit::core {
 
@@ -24,7 +24,7 @@ class Agreement : support::Immovable {
   // Once those have ended. Throws "invalid argument", with both ranks' calls.
   void judge(std::span<const backend::Collective> group) const;
 
-  std::mutex mutex;  // held from prepare() to judge()
+  support::SpinLock lock;  // held from prepare() to judge()
 
  private:
   const std::uint32_t rank_;

@@ -17,39 +17,35 @@ std::uint64_t timeout_or_default(std::uint64_t timeout_ns) {
 
 }  // namespace
 
-struct Communicator::Group {
-  explicit Group(Membership& member, bool is_reusable)
-      : resources{&member}, reusable(is_reusable) {}
-
-  const Stream* stream = nullptr;
-  std::weak_ptr<Stream> live_stream;  // the owner of a borrowed one may free it after its destroy
-  std::vector<backend::Collective> operations;
-  std::vector<std::shared_ptr<Buffer>> buffers;
-  std::vector<Resource*> resources;
-  bool involves_self = false;
-  bool cancelled = false;
-  const bool reusable;
-  std::atomic<bool> taken{false};  // until its operations have been queued
-};
+void Communicator::Group::choose_stream(const std::shared_ptr<Stream>& chosen,
+                                        CollectiveCall::Kind kind) {
+  if (!operations.empty()) {
+    CollectiveCall::refuse(kind,
+                           "a communicator's group runs on one stream, but this call names another "
+                           "than the first did");
+  }
+  live_stream = chosen;
+  stream = chosen.get();
+}
 
 [[gnu::hot]] void Communicator::Recycle::operator()(Group* group) const noexcept {
   if (!group->reusable) return delete group;
   group->operations.clear();
   group->buffers.clear();
-  group->resources.erase(group->resources.begin() + 1, group->resources.end());
+  group->resources.resize(1);
   group->involves_self = group->cancelled = false;
   group->taken.store(false, std::memory_order_release);
 }
 
 Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicator> native,
                            bool borrowed, const Options& options)
-    : rank_(native->rank),
+    : context_(context),
+      rank_(native->rank),
       size_(native->size),
       borrowed_(borrowed),
       member_(std::make_shared<Membership>(
           context, Session::start(context, std::move(native),
-                                  timeout_or_default(options.timeout_ns), options.name))),
-      reusable_group_(std::make_unique<Group>(*member_, true)) {}
+                                  timeout_or_default(options.timeout_ns), options.name))) {}
 
 Communicator::~Communicator() {
   session().note_handle_destroyed();
@@ -111,63 +107,21 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
   session().work().timeout_ns = timeout_or_default(timeout_ns);
 }
 
-inline backend::Collective Communicator::plan(const Stream& stream,
-                                              const CollectiveCall& call) const {
-  context().require_same(stream.context(), "the stream", "the communicator");
-  return plan_collective(call, context(), rank_, size_);
-}
-
-[[gnu::hot]] void Communicator::run(Stream& stream, const CollectiveCall& call) {
-  const std::array operation{plan(stream, call)};
-  if (operation.front().is_pairwise() && call.peer == rank_) check_sends_to_self(operation, rank_);
-  std::array<Resource*, 3> resources{member_.get()};
-  std::size_t count = 1;
-  for (const Buffer* buffer : {call.input, call.output}) {
-    if (buffer != nullptr) resources.at(count++) = &buffer->owner();
-  }
-  Membership::submit({member_.get(), &stream, operation, {resources.data(), count}});
-}
-
-// It needs the lock.
-inline Communicator::Group& Communicator::open_group() {
-  if (!group_) {
-    const bool taken = reusable_group_->taken.load(std::memory_order_acquire);
-    group_.reset(taken ? new Group{*member_, false} : reusable_group_.get());
-    group_->taken.store(true, std::memory_order_relaxed);
-  }
-  return *group_;
-}
-
-[[gnu::hot]] bool Communicator::set_aside(
-    Stream& stream, const std::function<std::shared_ptr<Stream>()>& share_stream,
-    const CollectiveCall& call) {
-  const backend::Collective operation = plan(stream, call);
-  const std::scoped_lock lock{group_lock_};
-  if (!has_group()) return false;
-  Group& group = open_group();
-  if (group.operations.empty() && (group.stream != &stream || group.live_stream.expired())) {
-    group.live_stream = share_stream();
-    group.stream = &stream;
-  } else if (group.stream != &stream) {
-    support::fail(GPUKIT_ERROR_INVALID_ARGUMENT,
-                  "{}: a communicator's group runs on one stream, but this call names another than "
-                  "the first did",
-                  operation.name());
-  }
-  for (Buffer* buffer : {call.input, call.output}) {
-    if (buffer == nullptr) continue;
-    group.buffers.push_back(buffer->shared_from_this());
-    group.resources.push_back(&buffer->owner());
-  }
-  group.operations.push_back(operation);
-  if (operation.is_pairwise() && call.peer == rank_) group.involves_self = true;
-  return true;
+[[gnu::hot]] void Communicator::run(Stream& stream, const backend::Collective& operation,
+                                    const Buffer* input, const Buffer* output) {
+  if (operation.is_pairwise() && operation.peer == rank_)
+    check_sends_to_self({&operation, 1}, rank_);
+  const std::array<Resource*, 3> resources{member_.get(),
+                                           &(input != nullptr ? input : output)->owner(),
+                                           &(output != nullptr ? output : input)->owner()};
+  const std::size_t count = resources[1] != resources[2] ? 3 : 2;
+  Membership::submit({member_.get(), &stream, {&operation, 1}, {resources.data(), count}});
 }
 
 inline bool Communicator::leave_group(bool cancel, GroupPointer& outermost) {
   const std::scoped_lock lock{group_lock_};
   if (!has_group()) return false;
-  if (cancel) open_group().cancelled = true;
+  if (cancel) group_->cancelled = true;
   depth_.store(depth_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
   if (!has_group()) outermost = std::move(group_);
   return true;

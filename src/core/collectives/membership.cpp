@@ -44,21 +44,21 @@ void enqueue_as_one_group(std::span<const QueuedShare> shares) {
 }
 
 // Ranks must queue their shares in one order, the caller's. Only locks go by address.
-using Locks = std::vector<std::unique_lock<std::mutex>>;
+using Locks = std::vector<std::unique_lock<support::SpinLock>>;
 
-Locks lock_by_address(std::vector<std::mutex*> mutexes) {
-  std::ranges::sort(mutexes);
-  Locks locks;
-  locks.reserve(mutexes.size());
-  for (std::mutex* mutex : mutexes) locks.emplace_back(*mutex);
-  return locks;
+Locks lock_by_address(std::vector<support::SpinLock*> locks) {
+  std::ranges::sort(locks);
+  Locks held;
+  held.reserve(locks.size());
+  for (support::SpinLock* lock : locks) held.emplace_back(*lock);
+  return held;
 }
 
 void enqueue_shares(std::span<const QueuedShare> shares) {
-  std::vector<std::mutex*> mutexes;
-  mutexes.reserve(shares.size());
-  for (const QueuedShare& share : shares) mutexes.push_back(&share.member->session().calling);
-  const Locks alone = lock_by_address(std::move(mutexes));
+  std::vector<support::SpinLock*> locks;
+  locks.reserve(shares.size());
+  for (const QueuedShare& share : shares) locks.push_back(&share.member->session().calling);
+  const Locks alone = lock_by_address(std::move(locks));
   const auto check_all = [&] {
     for (const QueuedShare& share : shares) share.member->session().check();
   };
@@ -70,10 +70,6 @@ void enqueue_shares(std::span<const QueuedShare> shares) {
     check_all();
     throw;
   }
-}
-
-bool is_empty_call(const Collective& call) {
-  return call.bytes == 0;
 }
 
 Work work_of(const Membership::Share& share) {
@@ -108,8 +104,7 @@ Membership::~Membership() {
 [[gnu::hot]] void Membership::submit(const Share& share) {
   Session& session = share.member->session();
   backend::Communicator& native = session.native();
-  if (share.member->agreement_ || native.in_process ||
-      std::ranges::any_of(share.operations, is_empty_call)) [[unlikely]]
+  if (share.member->agreement_ || native.in_process) [[unlikely]]
     return submit_together({&share, 1});
   const PeerWork::Call counted{session.work()};
   session.check();
@@ -140,19 +135,13 @@ void Membership::begin_calls(std::span<const Share> shares, std::size_t next) {
   if (next + 1 < shares.size()) {
     begin_calls(shares, next + 1);
   } else {
-    bool debug = false;
-    bool has_empty = false;
     for (const Share& share : shares) {
       const backend::Communicator& native = share.member->session().native();
-      debug = debug || share.member->agreement_;
-      // Ranks in one process compare even those.
-      has_empty =
-          has_empty || (!native.in_process && std::ranges::any_of(share.operations, is_empty_call));
       if (share.member->agreement_ || native.in_process)
         check_overlaps(share.operations, native.size);
     }
-    if (debug) check_agreement(shares);
-    has_empty ? submit_without_empty(shares) : submit_on_streams(shares, 0);
+    check_agreement(shares);
+    submit_on_streams(shares, 0);
   }
   session.check();  // an abort may be what ended the call
 }
@@ -172,24 +161,13 @@ void Membership::submit_on_streams(std::span<const Share> shares, std::size_t ne
   share.member->session().mark_progress(share.stream->timeline(), 1);
 }
 
-void Membership::submit_without_empty(std::span<const Share> shares) {
-  std::deque<std::vector<Collective>> kept;
-  std::vector<Share> rest;
-  for (const Share& share : shares) {
-    auto& operations = kept.emplace_back(share.operations.begin(), share.operations.end());
-    std::erase_if(operations, is_empty_call);
-    if (!operations.empty())
-      rest.push_back({share.member, share.stream, operations, share.resources});
-  }
-  if (!rest.empty()) submit_on_streams(rest, 0);
-}
-
 void Membership::check_agreement(std::span<const Share> shares) {
-  std::vector<std::mutex*> mutexes;
+  std::vector<support::SpinLock*> locks;
   for (const Share& share : shares) {
-    if (share.member->agreement_) mutexes.push_back(&share.member->agreement_->mutex);
+    if (share.member->agreement_) locks.push_back(&share.member->agreement_->lock);
   }
-  const Locks alone = lock_by_address(std::move(mutexes));
+  if (locks.empty()) return;
+  const Locks alone = lock_by_address(std::move(locks));
   std::deque<std::vector<Collective>> swaps;
   std::vector<QueuedShare> queued;
   const auto for_each_in_debug_mode = [&](const auto& step) {

@@ -47,7 +47,6 @@ class Membership final : public ReplayWatcher, public InContext {
   static void submit_on_streams(std::span<const Share> shares, std::size_t next);
 
   static void check_agreement(std::span<const Share> shares);
-  static void submit_without_empty(std::span<const Share> shares);
 
   std::shared_ptr<Session> session_;
   std::unique_ptr<Agreement> agreement_;  // in debug mode

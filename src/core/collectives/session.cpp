@@ -82,16 +82,22 @@ void Session::throw_failure() const {
   throw support::Error{GPUKIT_ERROR_COMMUNICATOR, notice_->message, notice_->native_code};
 }
 
+bool Session::stop(const std::string& why, std::int64_t native_code) {
+  const std::scoped_lock lock{mutex_};
+  if (failed_) return false;
+  notice_->message = support::format("{} has failed: {}", label_, why);
+  notice_->native_code = native_code;
+  failed_ = true;
+  changed_.notify_all();
+  return true;
+}
+
 void Session::fail(const std::string& why, std::int64_t native_code, bool known) {
   if (known) notice_->told = true;
-  {
-    const std::scoped_lock lock{mutex_};
-    if (failed_) return;
-    notice_->message = support::format("{} has failed: {}", label_, why);
-    notice_->native_code = native_code;
-    failed_ = true;
-    changed_.notify_all();
-  }
+  if (stop(why, native_code)) end_work(why);
+}
+
+void Session::end_work(const std::string& why) {
   if (work_->is_queued()) post_notice();
   native_->abort(why);
 }
@@ -157,7 +163,6 @@ std::string Session::describe(PeerWork::Stall stall) const {
 }
 
 std::optional<std::chrono::microseconds> Session::watch() {
-  if (closed_) return std::nullopt;
   if (const std::unique_lock alone{calling, std::try_to_lock}; alone && !failed_) native_->poll();
   if (const auto stall = work_->find_stall(); stall != PeerWork::Stall::none) fail(describe(stall));
   if (failed_) return std::nullopt;
@@ -173,8 +178,10 @@ std::optional<std::chrono::microseconds> Session::watch() {
 }
 
 void Session::close() {
-  closed_ = true;
-  const std::scoped_lock alone{calling};
+  stop("it was destroyed");
+  {
+    const std::scoped_lock last_watch_has_ended{calling};
+  }
   native_->close();
 }
 
@@ -204,13 +211,19 @@ void Session::end_all() {
       nap_until(none_is_busy, time_to_finish);
     });
   }
+  const std::string ending = "the process is ending";
   for (const auto& session : all) {
-    if (is_busy(session)) session->fail("the process is ending");
+    // First, so that a call on another thread is either refused or seen.
+    if (session->stop(ending) && (session->work_->in_call() || session->work_->is_queued()))
+      session->end_work(ending);
   }
   const auto in_call = [](const auto& one) { return one->work_->in_call(); };
   nap_until([&] { return std::ranges::none_of(all, in_call); }, time_to_abort);
-  for (const auto& session : all)
-    session->native_->leave(session->graph_token.use_count() == 1 && !in_call(session));
+  for (const auto& session : all) {
+    const bool can_finish = session->graph_token.use_count() == 1 && !in_call(session);
+    if (can_finish) const std::scoped_lock last_watch_has_ended{session->calling};
+    session->native_->leave(can_finish);
+  }
   for (backend::Collectives* backend : backends) backend->wait_for_leavers();
 }
 

@@ -13,12 +13,12 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <string>
 
 #include "backend/collectives.hpp"
 #include "core/collectives/failures.hpp"
 #include "core/lifetime/peer_work.hpp"
+#include "support/spin_lock.hpp"
 
 namespace gpukit::core {
 
@@ -36,7 +36,7 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
 
   // Throws its failure, if it has one.
   void check() const {
-    if (failed_.load(std::memory_order_acquire)) [[unlikely]]
+    if (failed_.load()) [[unlikely]]
       throw_failure();
   }
   // Only the first counts. With `known`, the user needs no telling.
@@ -63,7 +63,7 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
 
   void close();
 
-  std::mutex calling;  // held for each call of the backend that needs it
+  support::SpinLock calling;  // held for each call of the backend that needs it
   // Graphs share it until the backend's are destroyed, which closing would wait for.
   const std::shared_ptr<const void> graph_token = std::make_shared<char>();
 
@@ -71,6 +71,9 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   static constexpr unsigned weight_per_fence = 128;
 
   [[noreturn, gnu::cold]] void throw_failure() const;
+  // From now on calls are refused, and the watch has ended. False if that was so already.
+  bool stop(const std::string& why, std::int64_t native_code = 0);
+  void end_work(const std::string& why);
   void post_notice();
   std::optional<std::chrono::microseconds> watch();
   [[nodiscard]] std::string describe(PeerWork::Stall stall) const;
@@ -87,7 +90,6 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
   std::atomic<bool> order_recorded_{false};
 
   std::atomic<bool> polling_{false};
-  std::atomic<bool> closed_{false};
   std::atomic<const char*> meeting_{nullptr};
 
   const std::shared_ptr<FailureBoard> board_;

@@ -1,5 +1,6 @@
 #include "backend/cuda/nccl/collectives.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <thread>
@@ -11,8 +12,12 @@
 namespace gpukit::backend::cuda::nccl {
 namespace {
 
-// ncclCommDestroy can also wait for the ranks on this machine to call it.
-constexpr std::chrono::seconds patience_for_destroy{2};
+// ncclCommDestroy can wait for the machine's other processes to call it, and they may need this
+// one's collectives first. So those wait only so long, and may then meet its frees, which wait for
+// the device and hold up launches. That is a deadlock if a running collective needs a later launch,
+// as it usually does with several GPUs. Then they wait as long as for any release.
+constexpr std::chrono::seconds patience_with_one_gpu{2};
+constexpr std::chrono::seconds patience_with_several{10};
 // It would not survive NCCL's exit handlers, and on a busy machine it takes seconds.
 constexpr std::chrono::seconds patience_at_exit{15};
 
@@ -65,6 +70,7 @@ struct Outcome {
   const auto* const in = std::bit_cast<const void*>(call.input);
   auto* const out = std::bit_cast<void*>(call.output);
   const auto peer = static_cast<int>(call.peer);
+  if (call.bytes == 0) return {};
   switch (call.kind) {
     case Kind::broadcast: {
       auto* const both = std::bit_cast<void*>(call.input | call.output);
@@ -107,7 +113,10 @@ template <class Calls>
 class NcclCommunicator final : public Communicator {
  public:
   NcclCommunicator(SharedContext context, bool owned)
-      : context_(std::move(context)), owner_(owned ? Owner::start(context_) : nullptr) {}
+      : context_(std::move(context)), owner_(owned ? Owner::start(context_) : nullptr) {
+    auto* const earlier = latest_context.exchange(handle_);
+    if (earlier != nullptr && earlier != handle_) several_gpus = true;
+  }
   ~NcclCommunicator() override { leave(!support::process_has_ended()); }
 
   void prepare_to_join(const gpukit_communicator_id& id) { id_ = std::bit_cast<UniqueId>(id); }
@@ -168,20 +177,23 @@ class NcclCommunicator final : public Communicator {
     const Current scope{handle_};
     auto* const stream = static_cast<Stream>(queue.native());
     if (operations.size() == 1) return finish(issue(nccl_, operations.front(), comm_, stream));
-    for (const Collective& call : operations) {
-      if (call.reduces()) check_type(call.type);  // so that no half of it is queued
+    if (nccl_.version < least_version_for_fp8) [[unlikely]] {
+      for (const Collective& call : operations) {
+        if (call.reduces()) check_type(call.type);  // so that no half of it is queued
+      }
     }
     finish(grouped(nccl_, [&] {
-      Outcome outcome{};
       for (const Collective& call : operations) {
-        if (!outcome.failed()) outcome = issue(nccl_, call, comm_, stream);
+        if (const Outcome one = issue(nccl_, call, comm_, stream); one.failed()) return one;
       }
-      return outcome;
+      return Outcome{};
     }));
   }
 
   [[gnu::cold, gnu::noinline]] void enqueue_first(Queue& queue,
                                                   std::span<const Collective> operations) {
+    if (std::ranges::all_of(operations, [](const Collective& call) { return call.bytes == 0; }))
+      return;
     used_ = true;
     const support::Finally started{support::shut_down_first_at_exit};
     enqueue(queue, operations);
@@ -193,7 +205,7 @@ class NcclCommunicator final : public Communicator {
   }
 
   void finish_wider_group(Outcome outcome) {
-    if (!std::exchange(used_in_wider_group_, true)) support::shut_down_first_at_exit();
+    if (used_ && !std::exchange(used_in_wider_group_, true)) support::shut_down_first_at_exit();
     finish(outcome);
   }
 
@@ -223,7 +235,7 @@ class NcclCommunicator final : public Communicator {
 
   void close() noexcept override {
     comm_ = nullptr;
-    if (owner_) owner_->finish(patience_for_destroy);
+    if (owner_) owner_->finish(several_gpus ? patience_with_several : patience_with_one_gpu);
     context_.reset();
   }
 
@@ -235,6 +247,10 @@ class NcclCommunicator final : public Communicator {
   [[nodiscard]] CUcontext context() const { return handle_; }
 
  private:
+  // Of all the communicators that the process has had.
+  static inline constinit std::atomic<CUcontext> latest_context{nullptr};
+  static inline constinit std::atomic<bool> several_gpus{false};
+
   const Library& nccl_ = library();
   SharedContext context_;
   CUcontext handle_ = context_->handle();

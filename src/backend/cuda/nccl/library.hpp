@@ -26,7 +26,7 @@ Dependency::Found describe();
 // With NCCL's last warning in this process. `function` lacks its "nccl".
 support::Error make_error(Result result, const char* function);
 
-inline void check(Result result, const char* function) {
+[[gnu::always_inline]] inline void check(Result result, const char* function) {
   if (result != Result::success) [[unlikely]]
     throw make_error(result, function);
 }
