@@ -20,6 +20,15 @@ test::LocalRanks cpu_ranks(int count, const CommunicatorOptions& options = {},
   return {std::move(contexts), options};
 }
 
+// For the call that completes a mistake: it may return before the failure, or report that already.
+void call_in_vain(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    CHECK(error.status() == has_failed);
+  }
+}
+
 }  // namespace
 
 // It holds a lock of each rank, and TSan can follow no more than 64 mutexes on one thread.
@@ -101,14 +110,15 @@ TEST_CASE("on CPU devices, calls that do not match fail with no debug mode") {
   SECTION("in size") {
     const int count = GENERATE(3, 0);
     const auto part = ranks.values[1].view(0, count);
-    ranks.worlds[1].all_reduce(ranks.streams[1], part, part, GPUKIT_REDUCE_SUM);
+    call_in_vain(
+        [&] { ranks.worlds[1].all_reduce(ranks.streams[1], part, part, GPUKIT_REDUCE_SUM); });
     for (const Stream& stream : ranks.streams) {
       CHECK_FAILS(stream.synchronize(), has_failed, "rank 0 calls all_reduce (sum) of 8 x int",
                   "rank 1 calls all_reduce (sum) of " + std::to_string(count) + " x int");
     }
   }
   SECTION("in kind") {
-    ranks.worlds[1].send(ranks.streams[1], ranks.values[1], 0);
+    call_in_vain([&] { ranks.worlds[1].send(ranks.streams[1], ranks.values[1], 0); });
     for (const Stream& stream : ranks.streams) {
       CHECK_FAILS(stream.synchronize(), has_failed, "wait for each other",
                   "rank 0 calls all_reduce", "rank 1 calls send of 8 x int to rank 0");
@@ -132,8 +142,10 @@ TEST_CASE("debug mode does not take a peer's data for its list of calls") {
 
 TEST_CASE("a ring of sends with no group is a deadlock, which is named at once") {
   const auto ranks = cpu_ranks(3);
-  for (int rank = 0; rank < 3; ++rank)
-    ranks.worlds[rank].send(ranks.streams[rank], ranks.values[rank], (rank + 1) % 3);
+  for (int rank = 0; rank < 3; ++rank) {
+    call_in_vain(
+        [&] { ranks.worlds[rank].send(ranks.streams[rank], ranks.values[rank], (rank + 1) % 3); });
+  }
   CHECK_FAILS(ranks.streams[1].synchronize(), has_failed, "rank 0 calls send", "rank 1 calls send",
               "rank 2 calls send of 8 x int to rank 0", "in a group");
 }

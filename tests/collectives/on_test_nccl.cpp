@@ -25,7 +25,7 @@ std::unique_ptr<test::TempFolder> with_test_nccl(test::Environment environment, 
   return folder;
 }
 
-// `how` is "freeing", "destroyed" or "aborted".
+// `how` is "queried", "freeing", "destroyed" or "aborted".
 int count_ended(const std::string& how,
                 const std::string& folder = test::variable("GPUKIT_TEST_NCCL_FOLDER")) {
   int count = 0;
@@ -66,6 +66,12 @@ void* raw_communicator(const Context& context) {
 }
 
 }  // namespace
+
+// TSan would otherwise sleep for a second at the end of each of the many processes.
+// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*,readability-identifier-naming)
+extern "C" const char* __tsan_default_options() {
+  return "atexit_sleep_ms=50";
+}
 
 TEST_CASE("one thread drives a rank on each GPU, with calls that block or that do not") {
   const auto folder = with_test_nccl({{"NCCL_COMM_BLOCKING", GENERATE("1", "0")}}, [] {
@@ -232,4 +238,12 @@ TEST_CASE("at exit, a communicator is destroyed if its work has ended, and else 
   });
   CHECK(count_ended("aborted", stuck->path()) == 1);
   CHECK(count_ended("destroyed", stuck->path()) == 1);
+}
+
+TEST_CASE("exit does not destroy a communicator that the watchdog is asking about") {
+  const auto folder = with_test_nccl({{"GPUKIT_TEST_NCCL_QUERY_MS", "200"}}, [] {
+    [[maybe_unused]] static const auto& ranks = *new auto(gpu_ranks(1));
+    REQUIRE(test::eventually([] { return count_ended("queried") == 1; }));
+  });
+  CHECK(count_ended("destroyed", folder->path()) == 1);
 }

@@ -468,6 +468,10 @@ Result ncclCommDestroy(Comm comm) {
 
 // Any thread may ask, unless this is what finishes a call.
 Result ncclCommGetAsyncError(Comm comm, Result* result) {
+  if (const int slow = std::stoi(variable("GPUKIT_TEST_NCCL_QUERY_MS", "0"))) {
+    publish(file_of(*comm, "queried", comm->rank), "");
+    std::this_thread::sleep_for(std::chrono::milliseconds{slow});
+  }
   require(!comm->freed, "a query after the communicator was freed");
   if (comm->unfinished_polls != 0) {
     const InCall counted{*comm};
