@@ -10,6 +10,7 @@ using namespace gpukit::capi;
 namespace {
 
 using CallKind = backend::Collective::Kind;
+using Caller = core::Communicator::Caller;
 
 core::Communicator::Options communicator_options(const gpukit_communicator_options& given,
                                                  std::uint32_t known_flags = 0) {
@@ -20,15 +21,16 @@ core::Communicator::Options communicator_options(const gpukit_communicator_optio
 // The hot functions below inline all that they call, up to these two.
 template <class Body>
 [[gnu::cold, gnu::noinline]] gpukit_status call_with_any_handles(Body body) {
-  return call([&](Pins& pins) { body([&](auto handle) { return &pins[handle]; }); });
+  return call(
+      [&](Pins& pins) { body(&pins.thread(), [&](auto handle) { return &pins[handle]; }); });
 }
 
 [[gnu::cold, gnu::noinline]] gpukit_status report_caught() {
   return report(support::caught());
 }
 
-// Runs `body(find)` with these handles pinned as a launch's are, behind one fence. `find` gives the
-// object of a handle. If it gives null, `body` does nothing and gives false.
+// Runs `body(thread, find)` with these handles pinned as a launch's are, behind one fence. `find`
+// gives the object of a handle. If it gives null, `body` does nothing and gives false.
 template <class Body>
 gpukit_status call_quickly(gpukit_communicator communicator, gpukit_stream stream,
                            std::span<const gpukit_arg> buffers, const Body& body) {
@@ -39,7 +41,7 @@ gpukit_status call_quickly(gpukit_communicator communicator, gpukit_stream strea
       const auto find = []<class Handle>(Handle handle) {
         return LaunchPins::find<Handle>(handle);
       };
-      if (body(find)) return GPUKIT_OK;
+      if (body(thread, find)) return GPUKIT_OK;
     } catch (...) {
       return report_caught();
     }
@@ -55,7 +57,7 @@ gpukit_status collective(CallKind kind, gpukit_communicator communicator, gpukit
                          gpukit_buffer input, gpukit_buffer output, gpukit_type type,
                          gpukit_reduction reduction = 0, std::uint32_t peer = 0) {
   const std::array buffers{gpukit_arg_buffer(input), gpukit_arg_buffer(output)};
-  return call_quickly(communicator, stream, buffers, [=](const auto& find) {
+  return call_quickly(communicator, stream, buffers, [=](Caller caller, const auto& find) {
     core::Communicator* const own = find(communicator);
     core::Stream* const on = find(stream);
     if (own == nullptr || on == nullptr) return false;
@@ -68,16 +70,24 @@ gpukit_status collective(CallKind kind, gpukit_communicator communicator, gpukit
         kind, reads ? find(input) : nullptr, writes ? find(output) : nullptr, type, reduction,
         peer};
     if ((reads && made.input == nullptr) || (writes && made.output == nullptr)) return false;
-    own->call(*on, [=] { return share_stream(stream); }, made);
+    own->call(caller, *on, [=] { return share_stream(stream); }, made);
     return true;
   });
 }
 
-template <void (core::Communicator::*step)()>
+// A group usually has both, and the second then finds this code in the cache.
+[[gnu::hot, gnu::flatten, gnu::noinline]] gpukit_status send_or_receive(
+    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer buffer, gpukit_type type,
+    std::uint32_t peer, bool sends) {
+  return collective(sends ? CallKind::send : CallKind::receive, communicator, stream, buffer,
+                    buffer, type, 0, peer);
+}
+
+template <void (core::Communicator::*step)(Caller)>
 gpukit_status step_of_group(gpukit_communicator communicator) {
-  return call_quickly(communicator, nullptr, {}, [=](const auto& find) {
+  return call_quickly(communicator, nullptr, {}, [=](Caller caller, const auto& find) {
     core::Communicator* const own = find(communicator);
-    if (own != nullptr) (own->*step)();
+    if (own != nullptr) (own->*step)(caller);
     return own != nullptr;
   });
 }
@@ -104,7 +114,7 @@ gpukit_status gpukit_communicator_split(gpukit_communicator parent, int32_t colo
                                         gpukit_communicator* part) {
   const auto split = [&](Pins& pins) {
     core::Communicator& found = pins[parent];
-    return found.split(color, key, communicator_options(read_struct(options)));
+    return found.split(&pins.thread(), color, key, communicator_options(read_struct(options)));
   };
   if (color >= 0) return create(part, split);
   return get(part, [&](Pins& pins) {
@@ -190,17 +200,16 @@ gpukit_status gpukit_communicator_abort(gpukit_communicator communicator) {
   return collective(CallKind::reduce_scatter, communicator, stream, input, output, type, reduction);
 }
 
-[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
-                                                                  gpukit_stream stream,
-                                                                  gpukit_buffer buffer,
-                                                                  gpukit_type type, uint32_t peer) {
-  return collective(CallKind::send, communicator, stream, buffer, nullptr, type, 0, peer);
+[[gnu::hot]] gpukit_status gpukit_communicator_send(gpukit_communicator communicator,
+                                                    gpukit_stream stream, gpukit_buffer buffer,
+                                                    gpukit_type type, uint32_t peer) {
+  return send_or_receive(communicator, stream, buffer, type, peer, true);
 }
 
-[[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_receive(
-    gpukit_communicator communicator, gpukit_stream stream, gpukit_buffer buffer, gpukit_type type,
-    uint32_t peer) {
-  return collective(CallKind::receive, communicator, stream, nullptr, buffer, type, 0, peer);
+[[gnu::hot]] gpukit_status gpukit_communicator_receive(gpukit_communicator communicator,
+                                                       gpukit_stream stream, gpukit_buffer buffer,
+                                                       gpukit_type type, uint32_t peer) {
+  return send_or_receive(communicator, stream, buffer, type, peer, false);
 }
 
 [[gnu::hot, gnu::flatten]] gpukit_status gpukit_communicator_begin_group(
@@ -220,9 +229,9 @@ gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communic
         bad_handle = std::current_exception();
       }
     }
-    if (!bad_handle) return core::Communicator::end_groups(found);
+    if (!bad_handle) return core::Communicator::end_groups(&pins.thread(), found);
     for (core::Communicator* other : found) {
-      if (other->has_group()) other->cancel_group();
+      if (other->has_group(&pins.thread())) other->cancel_group(&pins.thread());
     }
     std::rethrow_exception(bad_handle);
   });
@@ -234,5 +243,5 @@ gpukit_status gpukit_communicator_end_groups(const gpukit_communicator* communic
 }
 
 gpukit_status gpukit_communicator_cancel_group(gpukit_communicator communicator) {
-  return call([&](Pins& pins) { pins[communicator].cancel_group(); });
+  return call([&](Pins& pins) { pins[communicator].cancel_group(&pins.thread()); });
 }

@@ -251,8 +251,8 @@ GPUKIT_API gpukit_status gpukit_communicator_receive(gpukit_communicator communi
                                                      gpukit_type type, uint32_t peer);
 
 /**
- * Begins a group. Until it ends, the communicator's operations, from any thread, are checked and
- * set aside with their buffers. They all name one stream. Groups nest. Does not block.
+ * Begins a group, which this thread must end. Its operations on the communicator are then checked
+ * and set aside with their buffers. They all name one stream. Groups nest. Does not block.
  * @return GPUKIT_OK.
  * @since 0.2
  */

@@ -104,6 +104,25 @@ TEST_CASE("threads that make groups on one communicator at once lose no operatio
   CHECK(outputs.read() == std::vector<int>(count, 1));
 }
 
+TEST_CASE("another thread's calls neither join a group nor end it") {
+  const auto ranks = cpu_ranks(1);
+  const Communicator& world = ranks.worlds[0];
+  const Buffer<int> outputs{ranks.contexts[0], {0, 0}};
+  const auto gather = [&](int to) {
+    world.all_gather(ranks.streams[0], ranks.values[0].view(0, 1), outputs.view(to, 1));
+  };
+  world.group([&] {
+    gather(0);
+    auto other = std::async(std::launch::async, [&] {
+      gather(1);
+      return gpukit_communicator_end_group(world.handle());
+    });
+    CHECK(other.get() == GPUKIT_ERROR_INVALID_STATE);
+    CHECK(outputs.read() == std::vector{0, 1});
+  });
+  CHECK(outputs.read() == std::vector{1, 1});
+}
+
 TEST_CASE("on CPU devices, calls that do not match fail with no debug mode") {
   const auto ranks = cpu_ranks(2, {10s});
   ranks.all_reduce(0);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self
@@ -55,6 +56,12 @@ class _Work:
             self.stream.synchronize()
 
 
+class _Groups(threading.local):
+    """Each thread has its own."""
+
+    open: _Work | None = None
+
+
 class Communicator(_core.Handle):
     """One rank's part in a set of devices that work together. Making one waits for all ranks.
 
@@ -83,7 +90,7 @@ class Communicator(_core.Handle):
         self.context, self.name = context, name
         self.rank: int = info["rank"]
         self.size: int = info["size"]
-        self._group: _Work | None = None
+        self._groups = _Groups()
         return self
 
     @staticmethod
@@ -134,6 +141,8 @@ class Communicator(_core.Handle):
     ) -> Self | None:
         """The ranks of one color, ordered by key. All ranks call it; no color gives None."""
         options = {"timeout_ns": _nanoseconds(timeout), "name": name}
+        if self._groups.open is not None:  # the call below may run on another thread
+            raise errors.InvalidStateError("cannot split in a group; end the group first")
         chosen = -1 if color is None else color
         handle = interruptibly(_core.communicator_split, self, chosen, key, options)
         return self.__new__(type(self))._adopt(self.context, handle, name) if handle else None
@@ -234,15 +243,15 @@ class Communicator(_core.Handle):
         One thread that drives several ranks names the others' communicators too.
         """
         members = list({id(one): one for one in (self, *others)}.values())
-        outermost = {one: _Work() for one in members if one._group is None}
+        outermost = {one: _Work() for one in members if one._groups.open is None}
         with contextlib.ExitStack() as ordered:
             with contextlib.ExitStack() as cancel, contextlib.ExitStack() as leave:
                 for one in members:
                     _core.communicator_begin_group(one)
                     cancel.callback(one._cancel_group)
                 for one, work in outermost.items():
-                    one._group = work
-                    leave.callback(setattr, one, "_group", None)
+                    one._groups.open = work
+                    leave.callback(setattr, one._groups, "open", None)
                 yield
                 for work in outermost.values():
                     ordered.enter_context(work.in_order())
@@ -280,7 +289,7 @@ class Communicator(_core.Handle):
         arrays: Sequence[object],
         *rest: int,
     ) -> None:
-        work = self._group or _Work()
+        work = self._groups.open or _Work()
         buffers = self._as_buffers(arrays, work)
         on = self.context._stream_or_scope(stream)
         work.named = work.named or on is not None
@@ -288,7 +297,7 @@ class Communicator(_core.Handle):
             theirs = (native for native in work.arrays if native != _arrays.HOST_STREAM)
             on = work.stream or self.context._follow(next(theirs, _arrays.NO_STREAM))
         work.stream = work.stream or on
-        if work is self._group:
+        if work is self._groups.open:
             return function(self, on, *buffers, buffers[0]._type, *rest)
         with work.in_order():
             function(self, on, *buffers, buffers[0]._type, *rest)

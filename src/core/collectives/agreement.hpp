@@ -10,7 +10,7 @@
 
 #include "backend/collectives.hpp"
 #include "core/objects/context.hpp"
-#include "support/spin_lock.hpp"
+#include "support/light_mutex.hpp"
 
 namespace gpukit::core {
 
@@ -24,7 +24,7 @@ class Agreement : support::Immovable {
   // Once those have ended. Throws "invalid argument", with both ranks' calls.
   void judge(std::span<const backend::Collective> group) const;
 
-  support::SpinLock lock;  // held from prepare() to judge()
+  support::LightMutex lock;  // held from prepare() to judge()
 
  private:
   const std::uint32_t rank_;

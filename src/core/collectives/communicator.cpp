@@ -28,13 +28,11 @@ void Communicator::Group::choose_stream(const std::shared_ptr<Stream>& chosen,
   stream = chosen.get();
 }
 
-[[gnu::hot]] void Communicator::Recycle::operator()(Group* group) const noexcept {
-  if (!group->reusable) return delete group;
+inline void Communicator::Clear::operator()(Group* group) const noexcept {
   group->operations.clear();
   group->buffers.clear();
-  group->resources.resize(1);
-  group->involves_self = group->cancelled = false;
-  group->taken.store(false, std::memory_order_release);
+  group->resources.erase(group->resources.begin() + 1, group->resources.end());
+  group->ending = group->involves_self = group->cancelled = false;
 }
 
 Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicator> native,
@@ -49,6 +47,7 @@ Communicator::Communicator(Context& context, std::shared_ptr<backend::Communicat
 
 Communicator::~Communicator() {
   session().note_handle_destroyed();
+  for (Group* group = groups_; group != nullptr;) delete std::exchange(group, group->next);
 }
 
 std::shared_ptr<Communicator> Communicator::create(Context& context,
@@ -86,9 +85,9 @@ std::shared_ptr<Communicator> Communicator::borrow(Context& context, void* nativ
   return communicator;
 }
 
-std::shared_ptr<Communicator> Communicator::split(std::int32_t color, std::int32_t key,
-                                                  Options options) {
-  if (has_group()) {
+std::shared_ptr<Communicator> Communicator::split(Caller caller, std::int32_t color,
+                                                  std::int32_t key, Options options) {
+  if (has_group(caller)) {
     support::fail(GPUKIT_ERROR_INVALID_STATE, "cannot split {} in a group; end the group first",
                   session().label());
   }
@@ -118,22 +117,27 @@ void Communicator::set_timeout(std::uint64_t timeout_ns) const {
   Membership::submit({member_.get(), &stream, {&operation, 1}, {resources.data(), count}});
 }
 
-inline bool Communicator::leave_group(bool cancel, GroupPointer& outermost) {
-  const std::scoped_lock lock{group_lock_};
-  if (!has_group()) return false;
-  if (cancel) group_->cancelled = true;
-  depth_.store(depth_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
-  if (!has_group()) outermost = std::move(group_);
-  return true;
+void Communicator::add_group(Caller caller) {
+  auto* const group = new Group{caller, groups_, {member_.get()}};
+  while (!groups_.compare_exchange_weak(group->next, group)) {
+  }
+}
+
+inline Communicator::EndedGroup Communicator::leave(Group& group) {
+  group.ending = --group.depth == 0;
+  return EndedGroup{group.ending ? &group : nullptr};
 }
 
 void Communicator::refuse_end() const {
-  support::fail(GPUKIT_ERROR_INVALID_STATE, "no group was begun on {}", session().label());
+  support::fail(GPUKIT_ERROR_INVALID_STATE, "no group was begun on {} by this thread",
+                session().label());
 }
 
-void Communicator::cancel_group() {
-  GroupPointer dropped;
-  if (!leave_group(true, dropped)) refuse_end();
+void Communicator::cancel_group(Caller caller) {
+  Group* const open = open_group(caller);
+  if (open == nullptr) refuse_end();
+  open->cancelled = true;
+  leave(*open).reset();
 }
 
 inline std::shared_ptr<Stream> Communicator::stream_to_run(const Group* group) const {
@@ -151,18 +155,23 @@ inline std::shared_ptr<Stream> Communicator::stream_to_run(const Group* group) c
   return stream;
 }
 
-[[gnu::hot]] void Communicator::end_group() {
-  GroupPointer group;
-  if (!leave_group(false, group)) refuse_end();
+[[gnu::hot]] void Communicator::end_group(Caller caller) {
+  Group* const open = open_group(caller);
+  if (open == nullptr) refuse_end();
+  const EndedGroup group = leave(*open);
   if (const auto stream = stream_to_run(group.get()))
     Membership::submit({member_.get(), stream.get(), group->operations, group->resources});
 }
 
-void Communicator::end_groups(std::span<Communicator*> communicators) {
-  std::vector<GroupPointer> groups(communicators.size());
+void Communicator::end_groups(Caller caller, std::span<Communicator*> communicators) {
+  std::vector<EndedGroup> groups(communicators.size());
   const Communicator* without_group = nullptr;
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (!communicators[i]->leave_group(false, groups[i])) without_group = communicators[i];
+    if (Group* const open = communicators[i]->open_group(caller)) {
+      groups[i] = leave(*open);
+    } else {
+      without_group = communicators[i];
+    }
   }
   if (without_group != nullptr) without_group->refuse_end();
 

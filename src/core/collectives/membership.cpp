@@ -44,18 +44,18 @@ void enqueue_as_one_group(std::span<const QueuedShare> shares) {
 }
 
 // Ranks must queue their shares in one order, the caller's. Only locks go by address.
-using Locks = std::vector<std::unique_lock<support::SpinLock>>;
+using Locks = std::vector<std::unique_lock<support::LightMutex>>;
 
-Locks lock_by_address(std::vector<support::SpinLock*> locks) {
+Locks lock_by_address(std::vector<support::LightMutex*> locks) {
   std::ranges::sort(locks);
   Locks held;
   held.reserve(locks.size());
-  for (support::SpinLock* lock : locks) held.emplace_back(*lock);
+  for (support::LightMutex* lock : locks) held.emplace_back(*lock);
   return held;
 }
 
 void enqueue_shares(std::span<const QueuedShare> shares) {
-  std::vector<support::SpinLock*> locks;
+  std::vector<support::LightMutex*> locks;
   locks.reserve(shares.size());
   for (const QueuedShare& share : shares) locks.push_back(&share.member->session().calling);
   const Locks alone = lock_by_address(std::move(locks));
@@ -162,7 +162,7 @@ void Membership::submit_on_streams(std::span<const Share> shares, std::size_t ne
 }
 
 void Membership::check_agreement(std::span<const Share> shares) {
-  std::vector<support::SpinLock*> locks;
+  std::vector<support::LightMutex*> locks;
   for (const Share& share : shares) {
     if (share.member->agreement_) locks.push_back(&share.member->agreement_->lock);
   }

@@ -18,7 +18,7 @@
 #include "backend/collectives.hpp"
 #include "core/collectives/failures.hpp"
 #include "core/lifetime/peer_work.hpp"
-#include "support/spin_lock.hpp"
+#include "support/light_mutex.hpp"
 
 namespace gpukit::core {
 
@@ -63,7 +63,7 @@ class Session : public std::enable_shared_from_this<Session>, support::Immovable
 
   void close();
 
-  support::SpinLock calling;  // held for each call of the backend that needs it
+  support::LightMutex calling;  // held for each call of the backend that needs it
   // Graphs share it until the backend's are destroyed, which closing would wait for.
   const std::shared_ptr<const void> graph_token = std::make_shared<char>();
 

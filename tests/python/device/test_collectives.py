@@ -111,6 +111,18 @@ def test_mistakes_are_refused(worlds):
     floats.synchronize(timeout=5)  # nothing waits for the other ranks
 
 
+def test_a_group_takes_only_its_own_threads_calls(several, worlds):
+    alone = on_each(worlds, lambda world: world.split(world.rank))[0]
+    ours, theirs = np.zeros(1), np.zeros(1)
+    with alone.group():
+        alone.all_gather(np.ones(1), ours)
+        on_each([alone], lambda same: same.all_gather(np.ones(1), theirs))
+        assert (ours[0], theirs[0]) == (0, 1)
+        with pytest.raises(gpukit.InvalidStateError, match="in a group"):
+            alone.split(0)
+    assert ours[0] == 1
+
+
 def test_a_split_gives_parts(several, worlds):
     parts = on_each(worlds, lambda world: world.split(world.rank % 2 or None, timeout=math.inf))
     assert (parts[0], parts[2]) == (None, None)
