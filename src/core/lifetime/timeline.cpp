@@ -87,7 +87,7 @@ std::uint64_t Timeline::ask_capture_id() {
 }
 
 bool Timeline::send_batch(bool may_stop) noexcept {
-  if ((state_.load() & unsent_bit) == 0) return true;
+  if (!has_unsent()) return true;
   sending_.store(true, std::memory_order_relaxed);
   const bool sent = batch_->send(*queue_, shared(), may_stop);
   sending_.store(false, std::memory_order_relaxed);
@@ -105,7 +105,7 @@ bool Timeline::flush_locked(bool may_stop) noexcept {
 }
 
 bool Timeline::flush(bool may_stop) noexcept {
-  if ((state_.load() & unsent_bit) == 0) return true;
+  if (!has_unsent()) return true;
   const std::scoped_lock lock{mutex_};
   return flush_locked(may_stop);
 }
@@ -119,6 +119,7 @@ void Timeline::change_batch(const std::function<bool(std::unique_ptr<Batch>&)>& 
 
 // Whatever begins a capture sends the batch first, so only its first command need ask.
 bool Timeline::start_recording() {
+  if (has_unsent()) return true;
   if ((state_.load() & batch_bit) == 0 || faults_->guard([this] { return ask_capture_id(); }) != 0)
     return false;
   state_ |= unsent_bit;

@@ -84,6 +84,30 @@ class Timeline : public std::enable_shared_from_this<Timeline>, support::Immovab
 
   // Calls `change` on the batch, which is null at first. Commands then go there if it returns true.
   void change_batch(const std::function<bool(std::unique_ptr<Batch>&)>& change);
+  [[nodiscard]] bool has_unsent() const { return (state_.load() & unsent_bit) != 0; }
+  // Has `add` give its commands to the batch, and returns their epoch. Returns 0 if the batch has
+  // ended or the queue is under capture. The first command keeps the timeline active, so only that,
+  // and one that must check in, need be `counted` as a Submit.
+  template <class Function>
+  [[nodiscard]] Epoch add_to_batch(const Function& add, bool counted) {
+    const std::scoped_lock lock{mutex_};
+    const bool usual = (state_.load() & (unsent_bit | check_in_bit)) == unsent_bit;
+    if (!usual && !(counted && start_recording())) [[unlikely]]
+      return 0;
+    add(batch_->commands());
+    const Epoch epoch = epoch_of_work();
+    const Batch::Fill fill = batch_->fill();
+    if (fill == Batch::Fill::full) flush_locked(false);
+    if (fill == Batch::Fill::empty) state_ &= ~unsent_bit;
+    return epoch;
+  }
+  // The epoch of the work just queued.
+  [[nodiscard]] Epoch epoch_of_work() {
+    const Epoch epoch = now();
+    if (last_work_.load(std::memory_order_relaxed) != epoch) [[unlikely]]
+      note_work(epoch);
+    return epoch;
+  }
   // As Batch::send().
   bool flush(bool may_stop = false) noexcept;
 
@@ -170,31 +194,9 @@ class Timeline::Submit {
 
   [[nodiscard]] bool in_batch() const { return (seen_ & batch_bit) != 0; }
 
-  // Has `add` give its commands to the batch, unless that has ended or the queue is under capture.
-  template <class Function>
-  [[nodiscard]] bool add_to_batch(const Function& add) const {
-    const std::scoped_lock lock{timeline_.mutex_};
-    if ((timeline_.state_.load() & unsent_bit) == 0 && !timeline_.start_recording()) [[unlikely]]
-      return false;
-    Batch& batch = *timeline_.batch_;
-    add(batch.commands());
-    const Batch::Fill fill = batch.fill();
-    if (fill == Batch::Fill::full) timeline_.flush_locked(false);
-    if (fill == Batch::Fill::empty) timeline_.state_ &= ~unsent_bit;
-    return true;
-  }
-
   // As the timeline's, with no lock on a shared queue.
   [[nodiscard]] std::uint64_t capture_id() const {
     return timeline_.shared() ? timeline_.queue_->capture_id() : timeline_.capture_id();
-  }
-
-  // The epoch of the work just queued.
-  [[nodiscard]] Epoch epoch() const {
-    const Epoch epoch = timeline_.now();
-    if (timeline_.last_work_.load(std::memory_order_relaxed) != epoch) [[unlikely]]
-      timeline_.note_work(epoch);
-    return epoch;
   }
 
   // Whether anything but the count of submits differs from when this began.

@@ -53,10 +53,12 @@ class Stream : public InContext, support::Immovable {
               const Function& enqueue) {
     using Submit = Timeline::Submit;
     faults_.check();
+    if (timeline_->has_unsent() && add_to_batch(resources, enqueue, false)) [[unlikely]]
+      return;
     const Submit submit{*timeline_};
     const support::Finally end{[submit] { submit.end(); }};
     if (submit.unusual()) [[unlikely]]
-      return batch_or_submit(submit, resources, describe, enqueue);
+      return submit_flagged(submit, resources, describe, enqueue);
     queue_work(submit, describe, enqueue);
     stamp(submit, resources);
     if (submit.state_changed() && submit.may_be_captured()) [[unlikely]]
@@ -79,14 +81,25 @@ class Stream : public InContext, support::Immovable {
   [[nodiscard]] void* native_handle();
 
  private:
-  template <class Describe, class Function>
-  [[gnu::hot, gnu::noinline]] void batch_or_submit(Timeline::Submit submit,
-                                                   std::span<Resource* const> resources,
-                                                   Describe describe, Function enqueue) {
+  template <class Function>
+  [[gnu::hot, gnu::noinline]] bool add_to_batch(std::span<Resource* const> resources,
+                                                Function enqueue, bool counted) {
     if constexpr (std::is_invocable_v<Function, backend::Commands&>) {
-      if (submit.in_batch() && may_batch(submit) && submit.add_to_batch(enqueue))
-        return stamp(submit, resources);
+      if (claim_.use_count() > 1) return false;  // the other handle's work would overtake it
+      const Epoch epoch = timeline_->add_to_batch(enqueue, counted);
+      if (epoch != 0) stamp(*timeline_, epoch, resources);
+      return epoch != 0;
     }
+    return false;
+  }
+
+  template <class Describe, class Function>
+  [[gnu::hot, gnu::noinline]] void submit_flagged(Timeline::Submit submit,
+                                                  std::span<Resource* const> resources,
+                                                  Describe describe, Function enqueue) {
+    if (submit.in_batch() && !(submit.must_check_in() && check_in()) &&
+        add_to_batch(resources, enqueue, true))  // an observer must see each operation run
+      return;
     if (submit.in_batch() || submit.must_check_in() || capture_id(submit) != 0)
       return submit_unusual(submit, describe(), std::cref(enqueue));
     // The usual way on a stream that other libraries know.
@@ -108,8 +121,10 @@ class Stream : public InContext, support::Immovable {
   }
 
   static void stamp(const Timeline::Submit& submit, std::span<Resource* const> resources) {
-    Timeline& timeline = submit.timeline();
-    const Epoch epoch = submit.epoch();
+    stamp(submit.timeline(), submit.timeline().epoch_of_work(), resources);
+  }
+
+  static void stamp(Timeline& timeline, Epoch epoch, std::span<Resource* const> resources) {
     const unsigned slot = timeline.slot();
     const std::size_t count = resources.size();
 #pragma GCC unroll 9
@@ -122,10 +137,6 @@ class Stream : public InContext, support::Immovable {
   [[gnu::noinline]] static void stamp_anew(Timeline& timeline, Epoch epoch,
                                            std::span<Resource* const> resources);
   [[nodiscard]] bool watched() const;
-  // An observer must see each operation run, and a second handle's work would overtake the batch.
-  bool may_batch(const Timeline::Submit& submit) {
-    return (!submit.must_check_in() || !check_in()) && claim_.use_count() <= 1;
-  }
   bool check_in();  // returns watched()
   void submit_unusual(const Timeline::Submit& submit, const Work& work, const Enqueue& enqueue);
   [[gnu::cold]] void retry_or_fail(const Timeline::Submit& submit, const Work& work,
