@@ -78,6 +78,25 @@ TEST_CASE_METHOD(Streams, "streams may share what they only read, and update ato
   CHECK(counter.read() == std::vector{64});
 }
 
+TEST_CASE_METHOD(Streams, "a write must wait for each of many streams that read") {
+  constexpr std::size_t count = 24;
+  std::vector<gpukit::Stream> readers;
+  for (std::size_t i = 0; i < count; ++i)
+    readers.emplace_back(context, gpukit::StreamOptions{.name = "reader " + std::to_string(i)});
+  const auto copies = zeros(count, "copies");
+  const auto write_without = [&](std::size_t skipped) {
+    for (std::size_t i = 0; i < count; ++i) {
+      launch(readers[i], "get", 1, copies.from(i), data);
+      if (i != skipped) stream.wait(readers[i].record());
+    }
+    stream.fill(data, 1);
+    return take_messages();
+  };
+  CHECK(write_without(count) == "");
+  for (std::size_t i = 0; i < count; ++i)
+    CHECK_THAT(write_without(i), test::Contains("\"reader " + std::to_string(i) + '"'));
+}
+
 TEST_CASE_METHOD(Streams, "a replay is checked, against other streams too") {
   const gpukit::Graph graph = stream.capture([&] {
     launch(stream, "put", 8, data, 1);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/cpu/check/ordering.hpp"
 #include "image/image.hpp"
 
 namespace gpukit::backend::cpu {
@@ -18,7 +19,8 @@ struct Program {
     std::uint64_t run_offset = 0;
     std::uint32_t static_shared_bytes = 0;
     std::uint16_t max_threads = 0;
-    std::uint16_t prints = 0;
+    std::uint8_t prints = 0;
+    check::Ordering ordering = {};  // only if it is compiled for checking
   };
 
   struct Global {

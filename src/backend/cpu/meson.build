@@ -3,6 +3,7 @@ sources += files(
   'check/accesses.cpp',
   'check/block_order.cpp',
   'check/code.cpp',
+  'check/crowd.cpp',
   'check/findings.cpp',
   'check/instrument.cpp',
   'check/knowledge.cpp',

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "backend/cpu/check/ordering.hpp"
 #include "backend/cpu/runtime/gpukit_cpu/abi.h"
 #include "backend/module.hpp"
 
@@ -15,11 +16,12 @@ class Code;
 
 class Function final : public backend::Function {
  public:
-  Function(compile::Symbol names, gpukit_cpu::Run run, bool prints, FunctionInfo info,
-           std::shared_ptr<const check::Code> code)
+  Function(compile::Symbol names, gpukit_cpu::Run run, bool prints, check::Ordering ordering,
+           FunctionInfo info, std::shared_ptr<const check::Code> code)
       : names_(std::move(names)),
         entry_(run),
         prints_(prints),
+        ordering_(ordering),
         info_(std::move(info)),
         code_(std::move(code)) {}
 
@@ -31,6 +33,7 @@ class Function final : public backend::Function {
   [[nodiscard]] const compile::Symbol& names() const { return names_; }
   [[nodiscard]] gpukit_cpu::Run entry() const { return entry_; }
   [[nodiscard]] bool prints() const { return prints_; }
+  [[nodiscard]] check::Ordering ordering() const { return ordering_; }
   // Null unless its context checks.
   [[nodiscard]] const std::shared_ptr<const check::Code>& code() const { return code_; }
 
@@ -38,6 +41,7 @@ class Function final : public backend::Function {
   compile::Symbol names_;
   gpukit_cpu::Run entry_;
   bool prints_;
+  check::Ordering ordering_;
   FunctionInfo info_;
   std::shared_ptr<const check::Code> code_;
 };

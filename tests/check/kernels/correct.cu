@@ -203,6 +203,13 @@ KERNEL(last_block_of_rows) {
   for (int block = 0; last && block < Blocks; ++block) zero[1 + T] += out[block * 64 + T];
 }
 
+// All have read the parameter and added to the total by the time that the last one resets both.
+KERNEL(last_thread_resets) {
+  atomicAdd(zero + 2, zero[1] + 1);
+  __threadfence();
+  if (atomicAdd(zero, 1) == Blocks * 64 - 1) zero[1] = zero[2] = 0;
+}
+
 // Blocks take their places in the order in which they start.
 KERNEL(chained_scan) {
   if (T != 0) return;

@@ -176,6 +176,46 @@ KERNEL(two_locks) {
   atomicExch(a + B % 2, 0);
 }
 
+// RACE | offset 4 of | which thread (37, 0, 0)
+KERNEL(one_skips_its_ticket) {
+  fresh[I] = a[1];  // here
+  if (I == 101) return;
+  __threadfence();
+  if (atomicAdd(a, 1) == 254) a[1] = 5;  // here
+}
+
+// RACE | offset 4 of | which thread (37, 0, 0)
+KERNEL(one_skips_its_fence) {
+  atomicAdd(a + 1, 1);  // here
+  if (I != 101) __threadfence();
+  if (atomicAdd(a, 1) == 255) fresh[0] = a[1];  // here
+}
+
+// RACE | offset 4 of | which thread (37, 0, 0)
+KERNEL(one_of_the_same_writes) {
+  a[1] = 1;  // here
+  if (I != 101) __threadfence();
+  if (atomicAdd(a, 1) == 255) fresh[0] = a[1];  // here
+}
+
+// RACE | shared array "value" | thread (13, 0, 0) read
+KERNEL(mask_with_a_hole) {
+  __shared__ int value;
+  if (T >= 32) return;
+  if (T == 0) value = 1;
+  __syncwarp();
+  a[I] = value;  // here
+  if (T != 13) __syncwarp(~(1U << 13));
+  if (T == 0) value = 2;  // here
+}
+
+// The two writes are of one value, but the read is not ordered before the second.
+// RACE | which thread (0, 0, 0) read
+KERNEL(read_before_the_same_writes) {
+  if (I == 0) fresh[0] = a[0];  // here
+  if (I <= 1) *static_cast<volatile int*>(a) = 1;  // here
+}
+
 struct Pair {
   int first, second;
 };
@@ -319,6 +359,25 @@ KERNEL(null_pointer) {
 // ADDRESS | there is no memory
 KERNEL(wild_pointer) {
   a[(1LL << 60) + I] = 1;  // here
+}
+
+// ADDRESS | there is no memory
+KERNEL(wild_string) {
+  printf("%d%% %*.2f %s\n", I, 8, 0.5, reinterpret_cast<char*>(a) + (1LL << 60));  // here
+}
+
+// OUT_OF_BOUNDS | reads 1 byte at offset 4096 of buffer "a"
+KERNEL(endless_string) {
+  if (I != 0) return;
+  a[1023] = 0x20202020;
+  printf("%.4s%.*s", reinterpret_cast<char*>(a + 1023), 4, reinterpret_cast<char*>(a + 1023));
+  printf("%s\n", reinterpret_cast<char*>(a + 1023));  // here
+}
+
+// RACE | buffer "a"
+KERNEL(string_being_written) {
+  if (I == 0) printf("%s", reinterpret_cast<char*>(a));  // here
+  if (I == 1) a[0] = ' ';                                // here
 }
 
 // MISALIGNED | offset 4 of buffer "a" | 16 bytes

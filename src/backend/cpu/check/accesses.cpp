@@ -74,7 +74,7 @@ thread_local Watcher* Watcher::current_ = nullptr;
   return target.window != nullptr;
 }
 
-[[gnu::always_inline]] inline Relation Watcher::relate(const Record& earlier) {
+[[gnu::always_inline]] inline Relation Watcher::relation_of(const Record& earlier) {
   const std::uint64_t block = earlier.block();
   if (block < past_.settled()) return Relation::ordered;
   if (run_.has(block)) {
@@ -88,6 +88,16 @@ thread_local Watcher* Watcher::current_ = nullptr;
   return ordered ? Relation::ordered : Relation::other_work;
 }
 
+Relation Watcher::relate(const Record& earlier) {
+  return relation_of(earlier);
+}
+
+Lead Watcher::lead_of(const Record& earlier) {
+  const std::uint64_t block = earlier.block();
+  if (block < past_.settled() || (!run_.has(block) && !past_.unordered(block))) return Lead::on_run;
+  return order_.precedes_all(earlier) ? Lead::on_block : Lead::none;
+}
+
 // With `keep_lock`, the page stays locked until the access is settled.
 template <bool shared>
 [[gnu::always_inline]] inline void Watcher::record(const Target& target, Span span,
@@ -96,12 +106,12 @@ template <bool shared>
   const std::uint64_t base =
       shared ? target.array->bounds.begin : target.window->region->bounds.begin;
   Shadow& shadow = shared ? *target.array->shadow : target.window->region->shadow;
-  const bool stores = access.action() == Action::write || access.action() == Action::signal;
+  const bool stores = is_store(access.action());
   const auto relation = [this](const Record& earlier) {
     if constexpr (shared) {
       return order_.precedes(earlier, thread_) ? Relation::ordered : Relation::same_work;
     } else {
-      return relate(earlier);
+      return relation_of(earlier);
     }
   };
 
@@ -115,10 +125,10 @@ template <bool shared>
         const std::size_t first_overwrite = stores ? overwrites_.size() : 0;
         page.for_cells(first, end, [&](unsigned cell, unsigned offset, unsigned size) {
           const Span part{base + start + offset, size};
-          const bool written =
-              page.add(cell, access, relation, [&](const Record& earlier, Relation how) {
-                note_race(target, part, access, earlier, how);
-              });
+          const bool written = page.add(cell, access, *this, shadow.room, relation,
+                                        [&](const Record& earlier, Relation how) {
+                                          note_race(target, part, access, earlier, how);
+                                        });
           // A struct's padding is copied with it, but never comes first.
           if (!written && reads &&
               (part.begin == span.begin || (!shared && target.window->holds_numbers)))
@@ -144,12 +154,12 @@ template <bool shared>
 
 void Watcher::note_race(const Target& target, Span cell, const Record& access,
                         const Record& earlier, Relation relation) {
-  const auto stores = [](const Record& one) {
-    return one.action() == Action::write || one.action() == Action::signal;
-  };
-  if (relation == Relation::other_work) {
+  if (relation == Relation::unknown) {
+    suspicions_.note_no_room(target.window != nullptr ? target.window->region->label
+                                                      : "shared memory");
+  } else if (relation == Relation::other_work) {
     report_race(GPUKIT_FINDING_STREAM_RACE, target, cell.begin, access, earlier);
-  } else if (stores(access) && stores(earlier)) {
+  } else if (is_store(access.action()) && is_store(earlier.action())) {
     Overwrite& overwrite = overwrites_.emplace_back();
     overwrite.target = target;
     overwrite.span = cell;
@@ -243,7 +253,6 @@ template <Action action>
     unsettled_ = true;
   } else {
     skipped_.note_write(thread_, access.site());
-    if (signals) order_.tick();
     if (!signals && (array == 0 || action == Action::signal)) order_.note_write(thread_);
     if (array == 0) unsettled_ = true;
     store_size_ = unsettled_ ? span.size : 0;
@@ -284,25 +293,16 @@ void Watcher::atomic(Span span, unsigned how, const void* site) {
     order_.note_write(thread_);
   }
   order_.note_access(thread_);
-  order_.tick();
 }
 
 void Watcher::use(std::uint64_t address, std::uint64_t result, bool locked) {
   if (std::uint32_t array = 0; is_private(address, array)) return;
-  // It has seen the effect of the earlier atomics here, so they are ordered before it. Its own
-  // record stands for them, unless theirs would race with another block's and its own would not.
   if (Page* const page = flag_.page; page != nullptr && address == flag_.span.begin) {
-    const Record own = record_of(Action::atomic, nullptr);
+    const Record own =
+        record_of(flag_.region != nullptr ? Action::atomic : Action::block_atomic, nullptr);
     const auto first = static_cast<unsigned>(flag_.offset);
     page->for_cells(first, first + static_cast<unsigned>(flag_.span.size),
-                    [&](unsigned cell, unsigned, unsigned) {
-                      for (Record& earlier : page->records(cell)) {
-                        const bool replaced =
-                            earlier.action() >= Action::signal &&
-                            (earlier.action() != Action::block_atomic || flag_.region == nullptr);
-                        if (replaced && !earlier.same_thread(own)) earlier = {};
-                      }
-                    });
+                    [&](unsigned cell, unsigned, unsigned) { page->pass_atomics(cell, own); });
   }
   acquire(address, result, locked);
   settle();
@@ -333,6 +333,7 @@ void Watcher::connect(gpukit_cpu::Hooks& hooks) {
   hooks.fence = [](bool in_block) {
     enter([&](Watcher& self) {
       self.settle();
+      self.expect(Ordering::fences);
       self.order_.fence(self.thread_, in_block);
     });
   };

@@ -42,7 +42,7 @@ BlockOrder::BlockOrder(unsigned threads, Knowledge launch)
 
 void BlockOrder::begin(std::uint64_t block) {
   block_ = block;
-  now_ = 1;
+  std::fill_n(now_.begin(), threads_, 1);
   barrier_ = tiled_warps_ = 0;
   warp_barrier_.fill(0);
   std::fill_n(last_access_.begin(), threads_, 0);
@@ -62,6 +62,10 @@ bool BlockOrder::look_up(const Record& record, unsigned thread) const {
   return holds(known_, record) || (holds(links.known, record) && !is_unfenced(record, links));
 }
 
+bool BlockOrder::precedes_all(const Record& record) const {
+  return (record.block() == block_ && record.time() < barrier_) || holds(known_, record);
+}
+
 bool BlockOrder::is_unfenced(const Record& record, const Links& links) const {
   if (links.lock.address == 0) return false;
   const std::uint64_t times = links.known.at(
@@ -76,7 +80,7 @@ void BlockOrder::note_unfenced(unsigned thread, Scope scope) {
   if (since == 0 || last_access_[thread] < since) return;
   const std::uint64_t key = key_of_unfenced(
       {key_of_thread(block_, thread), links.lock.address, links.lock.unlocked, scope});
-  links.known |= {key, since << 32 | (now_ + 1)};
+  links.known |= {key, since << 32 | (now_[thread] + 1)};
 }
 
 bool BlockOrder::lacks_lock_fence(const Record& record, unsigned thread) const {
@@ -92,9 +96,10 @@ bool BlockOrder::knows_work(std::uint64_t stream, std::uint64_t number, unsigned
 }
 
 void BlockOrder::barrier() {
-  ++now_;
+  const std::uint32_t time = *std::max_element(now_.begin(), now_.begin() + threads_) + 1;
+  std::fill_n(now_.begin(), threads_, time);
   if (linked_) share_at_barrier();
-  barrier_ = now_;
+  barrier_ = time;
   tiled_warps_ = 0;
 }
 
@@ -116,7 +121,7 @@ void BlockOrder::share_at_barrier() {
     any_fenced = any_fenced || fence > barrier_;
     all_fenced = all_fenced && last_access_[thread] < std::max(fence, barrier_);
   }
-  if (any_fenced && all_fenced) (released_ |= launch_) |= {key_of_block(block_), now_};
+  if (any_fenced && all_fenced) (released_ |= launch_) |= {key_of_block(block_), now_[0]};
   for (unsigned thread = 0; thread < threads_; ++thread) {
     Links& links = links_[thread];
     const Release& release = links.release[for_device];
@@ -128,12 +133,14 @@ void BlockOrder::share_at_barrier() {
 }
 
 void BlockOrder::warp_barrier(unsigned warp, std::uint32_t mask, std::uint32_t present) {
-  ++now_;
   if (linked_) share_in_warp(warp, present);
   const unsigned first = warp * lanes;
   const std::uint32_t existing = ~0U >> (lanes - std::min(lanes, threads_ - first));
+  std::uint32_t time = 0;
+  for_lanes(existing & mask, [&](unsigned lane) { time = std::max(time, now_[first + lane] + 1); });
+  for_lanes(existing & mask, [&](unsigned lane) { now_[first + lane] = time; });
   if ((existing & ~mask) == 0) {
-    warp_barrier_[warp] = now_;
+    warp_barrier_[warp] = time;
     tiled_warps_ &= ~(1U << warp);
     return;
   }
@@ -149,7 +156,7 @@ void BlockOrder::warp_barrier(unsigned warp, std::uint32_t mask, std::uint32_t p
       met[other] = std::max(met[other], tiles_[first + lane][other]);
     }
   });
-  for_lanes(mask, [&](unsigned lane) { met[lane] = now_; });
+  for_lanes(mask, [&](unsigned lane) { met[lane] = time; });
   for_lanes(present, [&](unsigned lane) { tiles_[first + lane] = met; });
 }
 
@@ -183,7 +190,7 @@ void BlockOrder::fence(unsigned thread, bool in_block) {
   if (!in_block) note_unfenced(thread, for_device);
   acquire_locked(links, in_block ? for_block : for_device);
 
-  Release release{links.known, ++now_, warp_barrier_[thread / lanes], barrier_, false};
+  Release release{links.known, ++now_[thread], warp_barrier_[thread / lanes], barrier_, false};
   release.known |= known_;
   for (unsigned lane = 0; lane < lanes && has_tiles(thread / lanes); ++lane) {
     if (const std::uint32_t met = tiles_[thread][lane]; met != 0) {
@@ -209,10 +216,12 @@ Knowledge BlockOrder::publish(unsigned thread, std::uint64_t address) {
   if (!linked_) return {};
   if (links_[thread].lock.address == address) links_[thread].lock = {};
   std::array<Knowledge, 2> result{released(thread, for_block), released(thread, for_device)};
+  const std::uint32_t after = now_[thread] + 1;
   for (const Scope scope : {for_block, for_device}) {
     // What comes straight after its fence publishes itself too, so the receiver may reset it.
     if (last_access_[thread] < links_[thread].release[scope].time) {
-      result[scope] |= {key_of_thread(block_, thread), now_ + 1};
+      result[scope] |= {key_of_thread(block_, thread), after};
+      now_[thread] = after;
     }
   }
   if (result[for_block]) published_[address] |= result[for_block];
@@ -230,8 +239,8 @@ void BlockOrder::acquire(unsigned thread, std::uint64_t address, const Knowledge
   (locked ? links.locked[for_device] : links.known) |= outside;
   links.has_locked = locked;
   if (!locked) return;
-  ++now_;
-  links.lock = {address, *unlocked, {now_, now_}};
+  const std::uint32_t time = ++now_[thread];
+  links.lock = {address, *unlocked, {time, time}};
 }
 
 }  // namespace gpukit::backend::cpu::check

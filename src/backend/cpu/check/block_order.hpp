@@ -1,6 +1,7 @@
 // What orders the accesses of one block's threads, among themselves and after other blocks'.
 //
-// The block has a clock, which ticks at each barrier and fence, and every access bears its time.
+// Each thread has a clock, which ticks at its barriers and fences, and every access bears its time.
+// Threads leave a barrier with one time, so those that run the same code keep in step.
 // Barriers order whole warps and blocks, so a number for each says all. Fences and atomics order
 // any thread after any other, and that is kept as Knowledge:
 //
@@ -19,7 +20,7 @@
 #include <vector>
 
 #include "backend/cpu/check/knowledge.hpp"
-#include "backend/cpu/check/shadow.hpp"
+#include "backend/cpu/check/record.hpp"
 #include "backend/cpu/limits.hpp"
 
 namespace gpukit::backend::cpu::check {
@@ -36,12 +37,8 @@ class BlockOrder {
 
   void begin(std::uint64_t block);
   [[nodiscard]] std::uint64_t block() const { return block_; }
-  [[nodiscard]] std::uint32_t now() const { return now_; }
-  void note_access(unsigned thread) { last_access_[thread] = now_; }
-  // After an access that published, so that the thread's next is not taken to be part of it.
-  void tick() {
-    if (linked_) ++now_;
-  }
+  [[nodiscard]] std::uint32_t now(unsigned thread) const { return now_[thread]; }
+  void note_access(unsigned thread) { last_access_[thread] = now_[thread]; }
 
   // Whether an access of this block is ordered before the thread's next.
   [[nodiscard]] bool precedes(const Record& record, unsigned thread) const {
@@ -57,6 +54,8 @@ class BlockOrder {
   [[nodiscard]] bool knows(const Record& record, unsigned thread) const {
     return linked_ && look_up(record, thread);
   }
+  // Whether an access of any block is ordered before the next of every thread.
+  [[nodiscard]] bool precedes_all(const Record& record) const;
   [[nodiscard]] bool knows_work(std::uint64_t stream, std::uint64_t number, unsigned thread) const;
 
   void barrier();
@@ -127,7 +126,7 @@ class BlockOrder {
   const unsigned threads_;
   const Knowledge launch_;
   std::uint64_t block_ = 0;
-  std::uint32_t now_ = 0;
+  std::array<std::uint32_t, max_threads_per_block> now_{};
   std::uint32_t barrier_ = 0;  // the time of the latest
   std::array<std::uint32_t, max_threads_per_block / lanes> warp_barrier_{};
   std::array<std::uint32_t, max_threads_per_block> last_access_{};

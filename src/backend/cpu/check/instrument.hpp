@@ -26,7 +26,7 @@ constexpr auto link_option =
     "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=malloc,--wrap=free,--wrap=_Znwm,"
     "--wrap=_Znam,--wrap=_ZdlPv,--wrap=_ZdaPv,--wrap=_ZdlPvm,--wrap=_ZdaPvm,"
     "--wrap=sincos,--wrap=sincosf,--wrap=frexp,--wrap=frexpf,--wrap=modf,--wrap=modff,"
-    "--wrap=remquo,--wrap=remquof";
+    "--wrap=remquo,--wrap=remquof,--wrap=printf";
 
 // Shared variables start at multiples of this.
 constexpr std::uint64_t granule_bytes = 64;

@@ -24,6 +24,24 @@ std::vector<Window> windows_of(std::span<const Pointer> pointers) {
   return windows;
 }
 
+class TransferView final : public Viewpoint {
+ public:
+  explicit TransferView(Past& past) : Viewpoint(past, 0), past_(past) {}
+
+  Relation relate(const Record& earlier) override {
+    return lead_of(earlier) == Lead::on_run ? Relation::ordered : Relation::other_work;
+  }
+
+  Lead lead_of(const Record& earlier) override {
+    const std::uint64_t block = earlier.block();
+    const bool ordered = block < settled_blocks || block == first_block || !past_.unordered(block);
+    return ordered ? Lead::on_run : Lead::none;
+  }
+
+ private:
+  Past& past_;
+};
+
 }  // namespace
 
 std::vector<Pointer> pointers_of(std::span<const compile::Parameter> parameters,
@@ -44,13 +62,14 @@ std::vector<Pointer> pointers_of(std::span<const compile::Parameter> parameters,
 }
 
 void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code,
-                 std::span<const Pointer> pointers,
+                 Ordering ordering, std::span<const Pointer> pointers,
                  const std::function<void(std::exception_ptr)>& on_failure) {
   const bool instrumented = code->hooks() != nullptr;
   Watched launch{{ticket, {std::string{grid.kernel}, std::move(code), grid.blocks, grid.threads}},
                  windows_of(pointers),
                  grid.shared_bytes,
                  ticket.findings->same_value(),
+                 ordering,
                  std::vector<Watched::Store>(most_threads_for(grid))};
   if (instrumented) {
     grid.halted = &launch.halted;
@@ -78,14 +97,12 @@ std::vector<Span> Transfer::record(Region& region, Span span, Action action) {
   // Debug mode's guard bytes lie outside.
   if (!region.bounds.holds(span.begin, span.size) || region.destroyed_at == 0) return {};
   const Record access{past_.run()->first, 0, action, 0, 0};
-  const auto relate = [&](const Record& earlier) {
-    const bool ordered = earlier.block() < past_.settled() || earlier.block() == access.block() ||
-                         !past_.unordered(earlier.block());
-    return ordered ? Relation::ordered : Relation::other_work;
-  };
+  TransferView view{past_};
+  const auto relate = [&](const Record& earlier) { return view.relate(earlier); };
   std::vector<Span> unwritten;
   const auto visit_cell = [&](Page& page, unsigned cell, Span part) {
-    const bool written = page.add(cell, access, relate, [&](const Record& earlier, Relation) {
+    const auto race = [&](const Record& earlier, Relation relation) {
+      if (relation == Relation::unknown) return suspicions_.note_no_room(region.label);
       suspicions_.add(GPUKIT_FINDING_STREAM_RACE, 0, earlier.site(), [&] {
         return Suspicion{GPUKIT_FINDING_STREAM_RACE,
                          {past_.run(), access},
@@ -93,7 +110,8 @@ std::vector<Span> Transfer::record(Region& region, Span span, Action action) {
                          region.label,
                          static_cast<std::int64_t>(part.begin - region.bounds.begin)};
       });
-    });
+    };
+    const bool written = page.add(cell, access, view, region.shadow.room, relate, race);
     if (written || action != Action::read || region.all_written) return;
     if (unwritten.empty() || unwritten.back().end() != part.begin)
       unwritten.push_back({part.begin, 0});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/block.hpp"
+#include "backend/cpu/check/ordering.hpp"
 #include "backend/cpu/check/suspicion.hpp"
 #include "backend/queue.hpp"
 
@@ -26,7 +27,7 @@ std::vector<Pointer> pointers_of(std::span<const compile::Parameter> parameters,
 
 // Does what run_grid() does, and adds the findings to the ticket's.
 void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code,
-                 std::span<const Pointer> pointers,
+                 Ordering ordering, std::span<const Pointer> pointers,
                  const std::function<void(std::exception_ptr)>& on_failure);
 
 // Checks the rows of one copy or fill against the work of other streams.

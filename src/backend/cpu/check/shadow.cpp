@@ -16,7 +16,9 @@ void Page::wait_for_lock() {
 
 void Page::cut(unsigned first, unsigned end) {
   const auto shift = std::countr_zero(first | (end == used_ ? 0 : end) | bytes);
+  const unsigned halvings = shift_ - static_cast<unsigned>(shift);
   reshape(static_cast<unsigned>(shift), depth_);
+  if (crowds_) crowds_->cut(cells(), halvings);
 }
 
 void Page::reshape(unsigned shift, unsigned depth) {
@@ -31,18 +33,42 @@ void Page::reshape(unsigned shift, unsigned depth) {
   depth_ = static_cast<std::uint8_t>(depth);
 }
 
-Record& Page::make_room(unsigned cell) {
+Record& Page::make_room(unsigned cell, Action action, Viewpoint& view, Room& room) {
   if (depth_ < most_records) {
     reshape(shift_, depth_ + 1U);
     return records(cell).back();
   }
   // A read goes first, so that the cell stays written.
-  return *std::ranges::min_element(records(cell), {}, [](const Record& record) {
+  Record& oldest = *std::ranges::min_element(records(cell), {}, [](const Record& record) {
     return std::pair{!is_read(record.action()), record.block()};
   });
+  crowds(room).add(cell, oldest, action, view);
+  return oldest;
 }
 
-Shadow::Shadow(std::uint64_t size) : pages_((size + Page::bytes - 1) / Page::bytes) {
+Crowds& Page::crowds(Room& room) {
+  if (!crowds_) crowds_ = std::make_unique<Crowds>(cells(), room);
+  return *crowds_;
+}
+
+// The atomic's own record stands for them, unless theirs would race with another block's and its
+// own would not.
+void Page::pass_atomics(unsigned cell, const Record& atomic) {
+  const Actions passed = only(Action::signal) | only(Action::atomic) | only(atomic.action());
+  for (Record& earlier : records(cell)) {
+    if ((only(earlier.action()) & passed) != 0 && !earlier.same_thread(atomic)) earlier = {};
+  }
+  if (crowds_) crowds_->clear(cell, passed);
+}
+
+void Page::forget() {
+  std::ranges::fill_n(records_.get(), cells() * depth_, Record{});
+  if (crowds_) crowds_->clear();
+}
+
+Shadow::Shadow(std::uint64_t size)
+    : room{static_cast<std::int64_t>((1U << 30) + 16 * size)},
+      pages_((size + Page::bytes - 1) / Page::bytes) {
   if (size % Page::bytes != 0) pages_.back().used_ = static_cast<std::uint16_t>(size % Page::bytes);
 }
 

@@ -3,88 +3,25 @@
 // A page of memory is cut into cells, as finely as its accesses need. A cell keeps the accesses
 // that a later one could race with: an access replaces those that are ordered before it and
 // conflict with no more than it does. Of unordered accesses of one kind it keeps two, the newest
-// and the one farthest from it, in the hierarchy of tiles, warps and blocks. A barrier of an
-// unbroken range that orders both before some thread also orders those between; a fence may not.
+// and the one farthest from it, in the hierarchy of warps and blocks. A barrier of a whole warp,
+// block or grid that orders both before some thread also orders those between. A fence or a barrier
+// of some lanes may not, so in a kernel that has one, those between join the cell's Crowd.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
+
+#include "backend/cpu/check/crowd.hpp"
 
 namespace gpukit::backend::cpu::check {
 
 // What memory holds until something writes it: a NaN as any float, and -1 as an integer.
 constexpr unsigned char poison = 0xff;
-
-enum class Action : std::uint8_t {
-  none,
-  read,
-  poll,  // a volatile read, or an atomic load
-  write,
-  blank,   // a copy of bytes that nothing wrote
-  signal,  // a volatile write that follows a fence
-  atomic,
-  block_atomic,
-};
-
-constexpr bool is_read(Action action) {
-  return action == Action::read || action == Action::poll;
-}
-
-constexpr bool is_plain_write(Action action) {
-  return action == Action::write || action == Action::blank;
-}
-
-// One access. Every block, copy and fill of the process has a serial number of its own.
-class Record {
- public:
-  Record() = default;
-  Record(std::uint64_t block, unsigned thread, Action action, std::uint32_t time,
-         std::uint32_t site)
-      : who_(block << 14 | thread << 4 | static_cast<unsigned>(action)), time_(time), site_(site) {}
-
-  [[nodiscard]] bool empty() const { return who_ == 0; }
-  [[nodiscard]] std::uint64_t block() const { return who_ >> 14; }
-  [[nodiscard]] unsigned thread() const { return (who_ >> 4) & 1023; }
-  [[nodiscard]] Action action() const { return static_cast<Action>(who_ & 15); }
-  [[nodiscard]] std::uint32_t time() const { return time_; }  // on its block's clock
-  [[nodiscard]] std::uint32_t site() const { return site_; }  // an offset in its module
-
-  [[nodiscard]] bool same_thread(const Record& other) const { return (who_ ^ other.who_) < 16; }
-  // Grows with the smallest aligned group of threads that holds both.
-  [[nodiscard]] unsigned distance(const Record& other) const {
-    return std::min(11U, static_cast<unsigned>(std::bit_width((who_ ^ other.who_) >> 4)));
-  }
-
- private:
-  std::uint64_t who_ = 0;
-  std::uint32_t time_ = 0;
-  std::uint32_t site_ = 0;
-};
-
-// Whether two accesses race unless something orders them.
-inline bool conflict(const Record& a, const Record& b) {
-  const Action x = a.action();
-  const Action y = b.action();
-  if (is_read(x) && is_read(y)) return false;
-  if (is_plain_write(x) || is_plain_write(y) || x == Action::read || y == Action::read) return true;
-  return (x == Action::block_atomic || y == Action::block_atomic) && a.block() != b.block();
-}
-
-inline bool is_read_and_atomic(const Record& read, const Record& atomic) {
-  return read.action() == Action::read && atomic.action() >= Action::atomic;
-}
-
-// How an earlier access stands to the present one.
-enum class Relation : std::uint8_t {
-  ordered,
-  same_work,   // unordered, in the same launch
-  other_work,  // unordered, on another stream
-};
 
 class Page {
  public:
@@ -110,26 +47,32 @@ class Page {
 
   std::span<Record> records(unsigned cell) { return {records_.get() + cell * depth_, depth_}; }
 
-  // Adds an access to a cell, and calls `race(earlier)` for those that it races with. Returns
-  // whether anything had written the cell.
+  // Adds an access to a cell, and calls `race(earlier, relation)` for those that it races with.
+  // Returns whether anything had written the cell. `relate` is a quicker `view.relate`.
   template <class Relate, class Race>
-  bool add(unsigned cell, const Record& access, const Relate& relate, const Race& race);
+  bool add(unsigned cell, const Record& access, Viewpoint& view, Room& room, const Relate& relate,
+           const Race& race);
 
-  void forget() { std::ranges::fill_n(records_.get(), cells() * depth_, Record{}); }
+  // For an atomic that has seen the effect of the earlier ones, which are so ordered before it.
+  void pass_atomics(unsigned cell, const Record& atomic);
+
+  void forget();
 
  private:
   friend class Shadow;
 
-  // Past this many records in a cell, those of the oldest work on other streams make way.
+  // Past this many records in a cell, those of the oldest work on other streams join its crowd.
   static constexpr unsigned most_records = 16;
 
   [[nodiscard]] unsigned cells() const { return ((used_ - 1U) >> shift_) + 1; }
   void wait_for_lock();
   void cut(unsigned first, unsigned end);
   void reshape(unsigned shift, unsigned depth);
-  Record& make_room(unsigned cell);
+  Record& make_room(unsigned cell, Action action, Viewpoint& view, Room& room);
+  Crowds& crowds(Room& room);
 
   std::unique_ptr<Record[]> records_;
+  std::unique_ptr<Crowds> crowds_;  // null in most pages
   std::atomic<bool> locked_ = false;
   std::uint8_t shift_ = bits;  // a cell has 2^shift bytes
   std::uint8_t depth_ = 0;     // records in each cell
@@ -137,7 +80,8 @@ class Page {
 };
 
 template <class Relate, class Race>
-bool Page::add(unsigned cell, const Record& access, const Relate& relate, const Race& race) {
+bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
+               const Relate& relate, const Race& race) {
   const Action action = access.action();
   const auto all = records(cell);
   bool written = false;
@@ -153,6 +97,7 @@ bool Page::add(unsigned cell, const Record& access, const Relate& relate, const 
 
   Record* place = nullptr;
   Record* peer = nullptr;
+  Actions raced = 0;
   for (Record& earlier : all) {
     if (earlier.empty()) {
       place = &earlier;
@@ -163,19 +108,39 @@ bool Page::add(unsigned cell, const Record& access, const Relate& relate, const 
     if (!conflicts && !alike) continue;
     const Relation relation = relate(earlier);
     if (relation == Relation::ordered) {
-      if (alike || is_plain_write(action)) *(place = &earlier) = {};
+      // An atomic of block scope by a neighbour would conflict with that one, and not with this.
+      if (alike && action >= Action::signal && earlier.block() != access.block() &&
+          view.lead_of(earlier) < Lead::on_block) [[unlikely]] {
+        crowds(room).add(cell, earlier, action, view);
+      }
+      // Another thread's write of the same value would race with the rest, and not with this.
+      const bool outlives = action == Action::write && !is_plain_write(earlier.action()) &&
+                            view.is_of_run(earlier.block());
+      if (alike || (is_plain_write(action) && !outlives)) *(place = &earlier) = {};
       continue;
     }
-    if (conflicts) race(earlier, relation);
+    if (conflicts) {
+      race(earlier, relation);
+      raced |= only(earlier.action());
+    }
     if (!alike || relation != Relation::same_work) continue;
     if (peer == nullptr) {
       peer = &earlier;
-    } else {
-      place = access.distance(*peer) < access.distance(earlier) ? peer : &earlier;
-      *place = {};
+      continue;
     }
+    const unsigned to_peer = access.distance(*peer);
+    const unsigned to_earlier = access.distance(earlier);
+    place = to_peer < to_earlier ? std::exchange(peer, &earlier) : &earlier;
+    if (std::max(to_peer, to_earlier) <= view.reach) [[unlikely]]
+      crowds(room).add(cell, *place, action, view);
+    *place = {};
   }
-  (place != nullptr ? *place : make_room(cell)) = access;
+  (place != nullptr ? *place : make_room(cell, action, view, room)) = access;
+
+  if (crowds_ && crowds_->may_race(action, raced)) [[unlikely]] {
+    for (const auto& [earlier, relation] : crowds_->meet(cell, access, raced, view))
+      race(earlier, relation);
+  }
   return written;
 }
 
@@ -198,6 +163,8 @@ class Shadow {
 
   // Nothing else may be using it.
   void forget();
+
+  Room room;
 
  private:
   std::vector<Page> pages_;

@@ -1,6 +1,7 @@
 #include "backend/cpu/check/suspicion.hpp"
 
 #include "support/format.hpp"
+#include "support/log.hpp"
 
 namespace gpukit::backend::cpu::check {
 namespace {
@@ -130,7 +131,35 @@ Finding to_finding(const Suspicion& suspicion) {
 
 }  // namespace
 
+void Suspicions::note_no_room(std::string_view memory) {
+  if (!full_.contains(memory)) full_.emplace(memory);
+}
+
+void Suspicions::note_surprise(std::string_view kernel) {
+  surprising_ = kernel;
+}
+
+void Suspicions::merge(Suspicions& other) {
+  all_.merge(other.all_);
+  full_.merge(other.full_);
+  if (surprising_.empty()) surprising_ = other.surprising_;
+}
+
 std::vector<Finding> Suspicions::findings() const {
+  for (const std::string& memory : full_) {
+    support::warn(
+        "a race in {} could be missed, since the list of its unordered accesses outgrew 1 GiB and "
+        "16 times its size; check a smaller input",
+        memory);
+  }
+  if (!surprising_.empty()) {
+    support::warn(
+        "a race in {} could be missed, since it reaches a fence or a __syncwarp only through a "
+        "pointer from another kernel; keep that function's address in a __device__ variable's "
+        "initial value too",
+        surprising_);
+  }
+
   std::map<const Code*, std::set<std::uint32_t>> sites;
   std::set<std::uint32_t> racing;
   std::vector<Suspicion> real;

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -43,9 +44,12 @@ class Suspicions {
     last_ = key;
     if (!all_.contains(key)) all_.emplace(key, describe());
   }
-  void merge(Suspicions& other) { all_.merge(other.all_); }
+  // Each of these is a reason that a race could go unseen.
+  void note_no_room(std::string_view memory);
+  void note_surprise(std::string_view kernel);
+  void merge(Suspicions& other);
 
-  // It may run a program to find their lines.
+  // It may run a program to find their lines. The reasons go to the log.
   [[nodiscard]] std::vector<Finding> findings() const;
 
  private:
@@ -54,6 +58,8 @@ class Suspicions {
 
   std::map<Key, Suspicion> all_;
   Key last_;
+  std::set<std::string, std::less<>> full_;
+  std::string surprising_;
 };
 
 }  // namespace gpukit::backend::cpu::check

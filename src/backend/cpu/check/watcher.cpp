@@ -22,6 +22,12 @@ std::uint64_t distance_between(const Span& span, std::uint64_t address) {
   return address < span.begin ? span.begin - address : address - std::min(address, span.end());
 }
 
+unsigned reach_of(Ordering ordering) {
+  const Record origin;
+  if (ordering == Ordering::fences) return origin.distance({1, 0, Action::none, 0, 0});
+  return ordering == Ordering::masks ? origin.distance({0, 31, Action::none, 0, 0}) : 0;
+}
+
 void fill_with_poison(const Span& span) {
   std::memset(pointer_to(span.begin), poison, span.size);
 }
@@ -29,7 +35,8 @@ void fill_with_poison(const Span& span) {
 }  // namespace
 
 Watcher::Watcher(Watched& launch, BlockRunner& runner)
-    : launch_(launch),
+    : Viewpoint(launch.past, reach_of(launch.ordering)),
+      launch_(launch),
       runner_(runner),
       past_(launch.past),
       run_(*past_.run()),
@@ -134,7 +141,15 @@ bool Watcher::may_spin(std::chrono::steady_clock::duration time) {
 }
 
 void Watcher::open_warp_barrier(unsigned warp, std::uint32_t mask, std::uint32_t present) {
+  if (mask != ~0U) expect(Ordering::masks);
   order_.warp_barrier(warp, mask, present);
+}
+
+// The compiler saw all that the kernel calls, unless another kernel gave it a function's address.
+void Watcher::expect(Ordering ordering) {
+  if (ordering <= launch_.ordering || reach >= reach_of(ordering)) return;
+  reach = reach_of(ordering);
+  suspicions_.note_surprise(run_.name);
 }
 
 void Watcher::touch(SharedArray& array) {

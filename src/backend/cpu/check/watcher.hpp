@@ -15,6 +15,7 @@
 
 #include "backend/cpu/block.hpp"
 #include "backend/cpu/check/block_order.hpp"
+#include "backend/cpu/check/ordering.hpp"
 #include "backend/cpu/check/skipped_barriers.hpp"
 #include "backend/cpu/check/suspicion.hpp"
 #include "backend/cpu/check/traps.hpp"
@@ -40,6 +41,7 @@ struct Watched {
   std::vector<Window> windows;
   std::uint32_t shared_bytes;
   bool same_value;
+  Ordering ordering;
   std::vector<Store> stores;  // one for each watcher
 
   std::atomic<std::size_t> watchers = 0;
@@ -50,7 +52,7 @@ struct Watched {
   std::array<Knowledge, 2> at_grid_barrier = {};  // the barriers take turns
 };
 
-class Watcher final : public BlockWatcher {
+class Watcher final : public BlockWatcher, private Viewpoint {
  public:
   Watcher(Watched& launch, BlockRunner& runner);
   ~Watcher() override;
@@ -107,7 +109,9 @@ class Watcher final : public BlockWatcher {
   bool find_target(Span span, const Record& access, std::uint32_t array, Target& target);
   template <bool shared>
   void record(const Target& target, Span span, const Record& access, bool reads, bool keep_lock);
-  [[nodiscard]] Relation relate(const Record& earlier);
+  [[nodiscard]] Relation relation_of(const Record& earlier);
+  Relation relate(const Record& earlier) override;
+  Lead lead_of(const Record& earlier) override;
   void note_race(const Target& target, Span cell, const Record& access, const Record& earlier,
                  Relation relation);
   void await_other_stores(std::uint64_t page, std::size_t first_overwrite);
@@ -119,6 +123,7 @@ class Watcher final : public BlockWatcher {
   void touch(SharedArray& array);
   const Window* open_window(Span span, const Record& access);
   void end_thread();
+  void expect(Ordering ordering);
   bool release(std::uint64_t address, const void* site);
   void misaligned(std::uint64_t address, std::uint64_t alignment, Action action, const void* site);
   void outside_object(std::uint64_t address, Action action, const void* site);
@@ -135,7 +140,7 @@ class Watcher final : public BlockWatcher {
                                   const Record& access, std::string why = "") const;
   [[nodiscard]] Record record_of(Action action, const void* site) const {
     const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(site) - module_.begin;
-    return {order_.block(), thread_, action, order_.now(),
+    return {order_.block(), thread_, action, order_.now(thread_),
             offset < module_.size ? static_cast<std::uint32_t>(offset) : 0};
   }
 

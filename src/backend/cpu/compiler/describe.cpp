@@ -37,6 +37,13 @@ std::string type_name_in(const Symbol& symbol) {
   return name.substr(first, name.find_last_not_of(' ', name.size() - 2) + 1 - first);
 }
 
+// Each of the compiler's atomics but a load can be a fence too.
+check::Ordering ordering_of(const Symbol& symbol) {
+  const auto name = symbol.name;
+  if (name.starts_with("__tsan_atomic") && !name.ends_with("_load")) return check::Ordering::fences;
+  return name == "gpukit_cpu_part_of_warp" ? check::Ordering::masks : check::Ordering::barriers;
+}
+
 class Describer {
  public:
   Describer(const compile::Job& job, const Object& object, std::string linked)
@@ -46,6 +53,7 @@ class Describer {
     std::vector<const Symbol*> entries;
     for (const Symbol& symbol : object_.symbols()) {
       if (is_global(symbol)) add_global(symbol);
+      if (is_global(symbol) || symbol.name.starts_with("_ZTV")) add_table(symbol);
       if (symbol.type == STT_OBJECT && object_.section_name(symbol) == "gpukit_cpu_entries") {
         entries.push_back(&symbol);
       }
@@ -64,6 +72,13 @@ class Describer {
   void add_global(const Symbol& symbol) {
     program_.image.globals.push_back(compile::describe_global(symbol.name));
     program_.globals.push_back({linked_.named(symbol.name).value, symbol.size});
+  }
+
+  // Any kernel may be given the functions that a variable or a virtual table points to.
+  void add_table(const Symbol& symbol) {
+    for (const Symbol* used : object_.reachable_from(symbol)) {
+      through_pointers_ = std::max(through_pointers_, ordering_of(*used));
+    }
   }
 
   void add_entry(const Symbol& entry) {
@@ -109,11 +124,13 @@ class Describer {
   }
 
   [[nodiscard]] Program::Kernel facts_of(const Symbol& run, const std::string& kernel) const {
-    Program::Kernel facts{linked_.named(run.name).value, 0, max_threads_per_block, 0};
+    Program::Kernel facts{linked_.named(run.name).value, 0, max_threads_per_block, 0,
+                          through_pointers_};
     std::uint64_t shared_bytes = 0;
     for (const Symbol* used : object_.reachable_from(run)) {
       if (used->type == STT_TLS && is_users(*used)) shared_bytes += used->size;
       if (used->name == "printf") facts.prints = 1;
+      facts.ordering = std::max(facts.ordering, ordering_of(*used));
       if (used->name.starts_with("_ZN10gpukit_cpu12thread_limit")) {
         facts.max_threads = static_cast<std::uint16_t>(
             std::min<unsigned>(facts.max_threads, object_.read<unsigned>(*used)));
@@ -142,6 +159,7 @@ class Describer {
   std::string linked_bytes_;
   Object linked_;
   Program program_;
+  check::Ordering through_pointers_ = check::Ordering::barriers;
 };
 
 }  // namespace

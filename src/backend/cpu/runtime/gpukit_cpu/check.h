@@ -222,6 +222,50 @@ GPUKIT_CPU_ENTRY(void, __ubsan_handle_divrem_overflow, void*, void*, void*) {
   GPUKIT_CPU_CALL(divided_by_zero, GPUKIT_CPU_CALLER);
 }
 
+// The library looks for the kernels that may call this.
+void part_of_warp() __asm__("gpukit_cpu_part_of_warp");
+GPUKIT_CPU_UNCHECKED void part_of_warp() {
+  __asm__ volatile("");
+}
+
+// Each byte is announced before it is read.
+GPUKIT_CPU_UNCHECKED static void read_string(const char* text, int most, const void* site) {
+  for (int i = 0; i != most; ++i) {
+    GPUKIT_CPU_CALL(read, text + i, 1, site);
+    if (text[i] == 0) return;
+  }
+}
+
+extern "C" int library_vprintf(const char*, __builtin_va_list) __asm__("vprintf");
+
+// The strings are checked first, since the C library would crash with its lock held.
+GPUKIT_CPU_ENTRY(int, __wrap_printf, const char* format, ...) {
+  if (format == nullptr) return -1;
+  read_string(format, -1, GPUKIT_CPU_CALLER);
+  __builtin_va_list values;
+  __builtin_va_start(values, format);
+  for (const char* at = format; (at = __builtin_strchr(at, '%')) != nullptr && *++at != 0; ++at) {
+    int precision = -1;
+    for (bool dot = false; at[1] != 0 && __builtin_strchr("-+ #.*0123456789hljzt", *at); ++at) {
+      if (*at == '.') dot = true, precision = 0;
+      const int given = *at == '*' ? __builtin_va_arg(values, int) : 0;
+      if (dot && *at == '*') precision = given < 0 ? -1 : given;
+      if (dot && *at >= '0' && *at <= '9') precision = precision * 10 + (*at - '0');
+    }
+    if (__builtin_strchr("aAeEfFgG", *at) != nullptr) {
+      __builtin_va_arg(values, double);
+    } else if (*at != '%') {
+      const char* const word = __builtin_va_arg(values, const char*);
+      if (*at == 's' && word != nullptr) read_string(word, precision, GPUKIT_CPU_CALLER);
+    }
+  }
+  __builtin_va_end(values);
+  __builtin_va_start(values, format);
+  const int result = library_vprintf(format, values);
+  __builtin_va_end(values);
+  return result;
+}
+
 GPUKIT_CPU_UNCHECKED inline void start_thread(unsigned thread) {
   GPUKIT_CPU_CALL(start_thread, thread);
 }

@@ -59,7 +59,10 @@ struct Gathered {
 
 }  // namespace gpukit_cpu
 
-inline void __syncwarp(unsigned mask = ~0U, GPUKIT_CPU_SITE) {
+GPUKIT_CPU_AT_CALLER inline void __syncwarp(unsigned mask = ~0U, GPUKIT_CPU_SITE) {
+#ifdef __GPUKIT_CHECK__
+  if (mask != ~0U) gpukit_cpu::part_of_warp();
+#endif
   gpukit_cpu::wait(gpukit_cpu::Reason::warp_barrier, file, line, mask);
 }
 
