@@ -184,6 +184,33 @@ TEST_CASE("correct kernels pass in silence, and each of their mutants is found")
   check_kernels(mutated.source, mutated.changes);
 }
 
+TEST_CASE("libcu++'s atomics have their scopes") {
+  const Checking checking;
+  constexpr auto source = R"(
+    #if __has_include(<cuda/std/__atomic/scopes.h>)
+    #include <cuda/atomic>
+    template <cuda::thread_scope scope> __device__ void last_reads(int* a) {
+      a[2 + blockIdx.x * 64 + threadIdx.x] = 1;
+      const int ticket = cuda::atomic_ref<int, scope>{*a}.fetch_add(1, cuda::memory_order_acq_rel);
+      if (ticket == gridDim.x * 64 - 1) a[1] = a[2] + a[1 + gridDim.x * 64];
+    }
+    __global__ void in_block(int* a) { last_reads<cuda::thread_scope_block>(a); }
+    __global__ void in_device(int* a) { last_reads<cuda::thread_scope_device>(a); }
+    #endif
+    __global__ void without_toolkit() {})";
+  const auto module = gpukit::Module::compile(checking.context, source);
+  if (module.kernel_names().size() == 1) SKIP("it needs the libcu++ of CUDA 12.6 or later");
+  const auto run = [&](const char* kernel, unsigned blocks) {
+    const Buffer a{checking.context, std::vector<int>(200)};
+    checking.stream.launch(module.kernel(kernel), gpukit::grid(blocks).block(64), a);
+    return checking.take_messages();
+  };
+  CHECK(run("in_device", 2) == "");
+  CHECK(run("in_block", 1) == "");
+  CHECK_THAT(run("in_block", 2),
+             test::Contains("block scope", "source.cu:6", "between the blocks"));
+}
+
 TEST_CASE("Clang finds the same") {
   const auto clangs = installed_clangs();
   if (clangs.empty()) SKIP("no Clang of version 16 to 19 is installed");

@@ -53,6 +53,7 @@ sources += custom_target(
     'runtime/gpukit_cpu/abi.h',
     'runtime/gpukit_cpu/as_device.h',
     'runtime/gpukit_cpu/as_host.h',
+    'runtime/gpukit_cpu/atomic_scopes.h',
     'runtime/gpukit_cpu/atomics.h',
     'runtime/gpukit_cpu/barrier_copies.h',
     'runtime/gpukit_cpu/bits.h',

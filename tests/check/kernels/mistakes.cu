@@ -216,6 +216,16 @@ KERNEL(read_before_the_same_writes) {
   if (I <= 1) *static_cast<volatile int*>(a) = 1;  // here
 }
 
+// All that set the flag write one value, and the thread that clears it is the first of them.
+// RACE | shared array "any"
+KERNEL(flag_cleared_without_barrier) {
+  __shared__ bool any;
+  if (T == 0) any = false;  // here
+  if (a[I] == 0) any = true;  // here
+  __syncthreads();
+  fresh[I] = any;
+}
+
 struct Pair {
   int first, second;
 };

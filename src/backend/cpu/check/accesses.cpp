@@ -160,7 +160,10 @@ void Watcher::note_race(const Target& target, Span cell, const Record& access,
   } else if (relation == Relation::other_work) {
     report_race(GPUKIT_FINDING_STREAM_RACE, target, cell.begin, access, earlier);
   } else if (is_store(access.action()) && is_store(earlier.action())) {
+    const bool ordered = relation == Relation::ordered;
+    if (ordered && target.array != nullptr && order_.precedes_all(earlier)) return;
     Overwrite& overwrite = overwrites_.emplace_back();
+    overwrite.ordered = ordered;
     overwrite.target = target;
     overwrite.span = cell;
     overwrite.access = access;
@@ -192,6 +195,24 @@ void Watcher::await_other_stores(std::uint64_t page, std::size_t first_overwrite
   unsettled_ = true;
 }
 
+void Watcher::keep_overwritten(const Overwrite& overwrite) {
+  const auto [array, window] = overwrite.target;
+  const Record& old = overwrite.earlier;
+  const Record kept{old.block(), old.thread(), Action::overwritten, old.time(), old.site()};
+  Shadow& shadow = array != nullptr ? *array->shadow : window->region->shadow;
+  const std::uint64_t base = (array != nullptr ? array->bounds : window->region->bounds).begin;
+  shadow.for_pages(overwrite.span.begin - base, overwrite.span.size,
+                   [&](Page& page, std::uint64_t, unsigned first, unsigned end) {
+                     const std::scoped_lock lock{page};
+                     page.for_cells(first, end, [&](unsigned cell, unsigned, unsigned) {
+                       page.add(
+                           cell, kept, *this, shadow.room,
+                           [this](const Record& earlier) { return relate(earlier); },
+                           [](const Record&, Relation) {});
+                     });
+                   });
+}
+
 void Watcher::settle() {
   unsettled_ = false;
   store_size_ = 0;
@@ -200,7 +221,8 @@ void Watcher::settle() {
   for (const Overwrite& overwrite : overwrites_) {
     const std::byte* const bytes = pointer_to(overwrite.span.begin);
     const bool same = std::memcmp(overwrite.before.data(), bytes, overwrite.span.size) == 0;
-    if (same && !launch_.same_value) continue;
+    if (overwrite.ordered && !same) keep_overwritten(overwrite);
+    if (overwrite.ordered || (same && !launch_.same_value)) continue;
     report_race(same ? GPUKIT_FINDING_SAME_VALUE : GPUKIT_FINDING_RACE, overwrite.target,
                 overwrite.span.begin, overwrite.access, overwrite.earlier);
   }

@@ -12,8 +12,9 @@ enum class Action : std::uint8_t {
   read,
   poll,  // a volatile read, or an atomic load
   write,
-  blank,   // a copy of bytes that nothing wrote
-  signal,  // a volatile write that follows a fence
+  blank,        // a copy of bytes that nothing wrote
+  overwritten,  // a write whose value a later one has changed
+  signal,       // a volatile write that follows a fence
   atomic,
   block_atomic,
 };
@@ -63,6 +64,11 @@ inline bool conflict(const Record& a, const Record& b) {
   const Action x = a.action();
   const Action y = b.action();
   if (is_read(x) && is_read(y)) return false;
+  // Whatever else races with it races with the later write.
+  if (x == Action::overwritten || y == Action::overwritten) {
+    const Action other = x == Action::overwritten ? y : x;
+    return is_store(other) || is_plain_write(other);
+  }
   if (is_plain_write(x) || is_plain_write(y) || x == Action::read || y == Action::read) return true;
   return (x == Action::block_atomic || y == Action::block_atomic) && a.block() != b.block();
 }

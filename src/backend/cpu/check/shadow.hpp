@@ -48,6 +48,7 @@ class Page {
   std::span<Record> records(unsigned cell) { return {records_.get() + cell * depth_, depth_}; }
 
   // Adds an access to a cell, and calls `race(earlier, relation)` for those that it races with.
+  // It also calls that for an ordered store of the same run and other code, if this is a store.
   // Returns whether anything had written the cell. `relate` is a quicker `view.relate`.
   template <class Relate, class Race>
   bool add(unsigned cell, const Record& access, Viewpoint& view, Room& room, const Relate& relate,
@@ -112,6 +113,10 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
       if (alike && action >= Action::signal && earlier.block() != access.block() &&
           view.lead_of(earlier) < Lead::on_block) [[unlikely]] {
         crowds(room).add(cell, earlier, action, view);
+      }
+      if (is_store(action) && is_store(earlier.action()) && earlier.site() != access.site() &&
+          view.is_of_run(earlier.block())) {
+        race(earlier, relation);
       }
       // Another thread's write of the same value would race with the rest, and not with this.
       const bool outlives = action == Action::write && !is_plain_write(earlier.action()) &&

@@ -84,12 +84,14 @@ class Watcher final : public BlockWatcher, private Viewpoint {
     const Window* window;
   };
 
-  // A write that races with an earlier one, unless it leaves the bytes as they are.
+  // A write that races with an earlier one, unless it leaves the bytes as they are. If the two are
+  // ordered and it changes the bytes, the earlier must be kept for those that race with both.
   struct Overwrite {
     Target target;
     Span span;
     Record access;
     Record earlier;
+    bool ordered;
     std::array<std::byte, Page::bytes> before;
   };
 
@@ -115,6 +117,7 @@ class Watcher final : public BlockWatcher, private Viewpoint {
   void note_race(const Target& target, Span cell, const Record& access, const Record& earlier,
                  Relation relation);
   void await_other_stores(std::uint64_t page, std::size_t first_overwrite);
+  void keep_overwritten(const Overwrite& overwrite);
   void publish(const Target& target, std::uint64_t address, bool in_block);
   void acquire(std::uint64_t address, std::uint64_t result, bool locked);
   void settle();

@@ -47,11 +47,14 @@ Words take_library_headers(std::vector<compile::Header>& gathered) {
 
 std::string wrapper_of(const std::string& name) {
   if (name.starts_with("cub/")) return "#include <cub/cub.cuh>\n";
+  const bool has_scopes = name == "cuda/atomic" || name == "cuda/barrier" || name == "cuda/latch" ||
+                          name == "cuda/pipeline" || name == "cuda/semaphore" ||
+                          name == "cuda/std/atomic";
   std::string text = support::format(
       "#include <gpukit_cpu/host_waits.h>\n#include <gpukit_cpu/as_host.h>\n"
-      "#include <gpukit_cpu/no_runtime_api.h>\n#include_next <{}>\n"
+      "#include <gpukit_cpu/no_runtime_api.h>\n{}#include_next <{}>\n"
       "#include <gpukit_cpu/as_device.h>\n",
-      name);
+      has_scopes ? "#include <gpukit_cpu/atomic_scopes.h>\n" : "", name);
   if (name == "cuda/barrier" || name == "cuda/pipeline")
     text += "#include <gpukit_cpu/barrier_copies.h>\n";
   if (name == "cuda/pipeline") {

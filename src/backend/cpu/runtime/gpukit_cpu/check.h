@@ -35,6 +35,8 @@ extern int gpukit_cpu_compiler_is_clang;
 namespace gpukit_cpu {
 
 void let_others_run(bool spins);
+inline unsigned thread_rank();
+static __thread bool in_block[1024];  // the scope of each thread's present atomic from libcu++
 static __thread char anchor __asm__("gpukit_cpu_anchor");
 static const void* find_anchor() {
   return &anchor;
@@ -139,9 +141,11 @@ GPUKIT_CPU_ENTRY(void, __tsan_atomic_thread_fence, int) { GPUKIT_CPU_CALL(fence,
 GPUKIT_CPU_ENTRY(void, __tsan_atomic_signal_fence, int) { GPUKIT_CPU_CALL(fence, true); }
 
 // The compiler's own atomics, which libcu++ and the guards of static variables use.
+GPUKIT_CPU_UNCHECKED inline void narrow_atomics(bool to_block) { in_block[thread_rank()] = to_block; }
 GPUKIT_CPU_UNCHECKED static void before_builtin(const void* address, size_t size, unsigned how, int order, const void* site) {
-  if (how != atomic_loads && order >= __ATOMIC_RELEASE) GPUKIT_CPU_CALL(fence, false);
-  GPUKIT_CPU_CALL(atomic, address, size, how, site);
+  const bool narrow = in_block[thread_rank()];
+  if (how != atomic_loads && order >= __ATOMIC_RELEASE) GPUKIT_CPU_CALL(fence, narrow);
+  GPUKIT_CPU_CALL(atomic, address, size, how | (narrow ? atomic_in_block : 0), site);
 }
 #define GPUKIT_CPU_BUILTIN(symbol, T, how, operation)                    \
   GPUKIT_CPU_ENTRY(T, symbol, T* address, T value, int order) {          \
@@ -267,6 +271,7 @@ GPUKIT_CPU_ENTRY(int, __wrap_printf, const char* format, ...) {
 }
 
 GPUKIT_CPU_UNCHECKED inline void start_thread(unsigned thread) {
+  in_block[thread] = false;
   GPUKIT_CPU_CALL(start_thread, thread);
 }
 
