@@ -8,11 +8,20 @@
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace {
 
 constexpr auto source = R"(
+// With a fence in a kernel, the checker must remember each of its readers.
+__device__ int blocks_done;
+__device__ void end_block() {
+  if (!FENCED || threadIdx.x + threadIdx.y != 0) return;
+  __threadfence();
+  if (atomicAdd(&blocks_done, 1) == gridDim.x * gridDim.y - 1) blocks_done = 0;
+}
+
 __global__ void reduce(const int* values, int* total, int n) {
   __shared__ int sums[256];
   const int i = blockIdx.x * 256 + threadIdx.x;
@@ -23,6 +32,7 @@ __global__ void reduce(const int* values, int* total, int n) {
     __syncthreads();
   }
   if (threadIdx.x == 0) atomicAdd(total, sums[0]);
+  end_block();
 }
 
 // c (n x n) = a (n x inner) * b (inner x n)
@@ -39,6 +49,7 @@ __global__ void product(const float* a, const float* b, float* c, int n, int inn
     __syncthreads();
   }
   c[row * n + column] = sum;
+  end_block();
 })";
 
 struct Cost {
@@ -69,8 +80,10 @@ struct Rig {
   }
 
   gpukit::Context context;
+  bool fenced;
   gpukit::Stream stream{context};
-  gpukit::Module module = gpukit::Module::compile(context, source);
+  gpukit::Module module =
+      gpukit::Module::compile(context, "#define FENCED " + std::to_string(fenced ? 1 : 0) + source);
   double heap_before = heap_mib();
 };
 
@@ -101,9 +114,9 @@ Cost product(const Rig& rig, int elements) {
   return cost;
 }
 
-void compare(const char* name, Cost (*work)(const Rig&, int), int millions) {
+void compare(const char* name, Cost (*work)(const Rig&, int), int millions, bool fenced) {
   const auto run = [&](std::uint32_t flags) {
-    const Rig rig{gpukit::Context{gpukit::Device::find("cpu"), flags}};
+    const Rig rig{gpukit::Context{gpukit::Device::find("cpu"), flags}, fenced};
     const Cost cost = work(rig, millions * 1'000'000);
     rig.context.trim();
     return cost;
@@ -112,10 +125,11 @@ void compare(const char* name, Cost (*work)(const Rig&, int), int millions) {
   const Cost checked = run(GPUKIT_CONTEXT_CHECK);
   const auto report = [&](const char* what, const char* unit, double figure, double baseline,
                           const char* against) {
-    std::printf(R"({"work": "Checking %s: %s of %dM", "unit": "%s", "gpukit": %.4g, )"
+    std::printf(R"({"work": "Checking %s: %s of %dM%s", "unit": "%s", "gpukit": %.4g, )"
                 R"("baseline": %.4g, "against": "%s"})"
                 "\n",
-                what, name, millions, unit, figure, baseline, against);
+                what, name, millions, fenced ? " with a fence" : "", unit, figure, baseline,
+                against);
   };
   report("time", "ms", checked.ms, plain.ms, "unchecked");
   report("memory", "MiB", checked.heap_mib, checked.touched_mib, "the bytes touched");
@@ -125,8 +139,10 @@ void compare(const char* name, Cost (*work)(const Rig&, int), int millions) {
 
 int main() try {
   for (const int millions : {1, 10}) {
-    compare("reduction", reduce, millions);
-    compare("tiled product", product, millions);
+    for (const bool fenced : {false, true}) {
+      compare("reduction", reduce, millions, fenced);
+      compare("tiled product", product, millions, fenced);
+    }
   }
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {

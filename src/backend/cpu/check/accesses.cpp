@@ -99,14 +99,14 @@ Lead Watcher::lead_of(const Record& earlier) {
 }
 
 // With `keep_lock`, the page stays locked until the access is settled.
-template <bool shared>
+template <bool shared, bool plain_read>
 [[gnu::always_inline]] inline void Watcher::record(const Target& target, Span span,
                                                    const Record& access, bool reads,
                                                    bool keep_lock) {
   const std::uint64_t base =
       shared ? target.array->bounds.begin : target.window->region->bounds.begin;
   Shadow& shadow = shared ? *target.array->shadow : target.window->region->shadow;
-  const bool stores = is_store(access.action());
+  const bool stores = !plain_read && is_store(access.action());
   const auto relation = [this](const Record& earlier) {
     if constexpr (shared) {
       return order_.precedes(earlier, thread_) ? Relation::ordered : Relation::same_work;
@@ -125,10 +125,10 @@ template <bool shared>
         const std::size_t first_overwrite = stores ? overwrites_.size() : 0;
         page.for_cells(first, end, [&](unsigned cell, unsigned offset, unsigned size) {
           const Span part{base + start + offset, size};
-          const bool written = page.add(cell, access, *this, shadow.room, relation,
-                                        [&](const Record& earlier, Relation how) {
-                                          note_race(target, part, access, earlier, how);
-                                        });
+          const bool written = page.add<plain_read>(cell, access, *this, shadow.room, relation,
+                                                    [&](const Record& earlier, Relation how) {
+                                                      note_race(target, part, access, earlier, how);
+                                                    });
           // A struct's padding is copied with it, but never comes first.
           if (!written && reads &&
               (part.begin == span.begin || (!shared && target.window->holds_numbers)))
@@ -262,9 +262,9 @@ template <Action action>
 
   if (signals) publish(target, span.begin, false);
   if (array != 0) {
-    record<true>(target, span, access, is_read(action), false);
+    record<true, action == Action::read>(target, span, access, is_read(action), false);
   } else {
-    record<false>(target, span, access, is_read(action), false);
+    record<false, action == Action::read>(target, span, access, is_read(action), false);
   }
   order_.note_access(thread_);
 

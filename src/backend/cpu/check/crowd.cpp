@@ -150,7 +150,7 @@ bool Crowd::add(const Record& record, bool replaces, Viewpoint& view, Room& room
 void Crowd::meet(const Record& access, Viewpoint& view, Races& races) {
   if (groups_.empty()) return;
   const Action action = groups_.front().first.action();
-  if (!conflict(access, {only_block_, 0, action, 0, 0})) return;
+  if (!conflict(access.action(), action, access.block() == only_block_)) return;
   const bool searched = leads_ == access.block() || (leads_run_ && view.is_of_run(leads_));
   // Two stores may yet turn out to be of one value, which is no race.
   const bool stores = is_store(action) && is_store(access.action());
@@ -195,7 +195,7 @@ Races Crowds::meet(unsigned cell, const Record& access, Actions raced, Viewpoint
     Kind& kind = by_action_[action];
     if (!kind.cells.empty()) kind.cells[cell].meet(access, view, races);
     if (!kind.lost.empty() && kind.lost.block() >= view.settled_blocks &&
-        conflict(access, {0, 0, kind.lost.action(), 0, 0})) {
+        conflict(access.action(), kind.lost.action(), false)) {
       races.emplace_back(kind.lost, Relation::unknown);
     }
   });

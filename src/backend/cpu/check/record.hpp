@@ -60,9 +60,7 @@ class Record {
 };
 
 // Whether two accesses race unless something orders them.
-inline bool conflict(const Record& a, const Record& b) {
-  const Action x = a.action();
-  const Action y = b.action();
+constexpr bool conflict(Action x, Action y, bool in_one_block) {
   if (is_read(x) && is_read(y)) return false;
   // Whatever else races with it races with the later write.
   if (x == Action::overwritten || y == Action::overwritten) {
@@ -70,7 +68,11 @@ inline bool conflict(const Record& a, const Record& b) {
     return is_store(other) || is_plain_write(other);
   }
   if (is_plain_write(x) || is_plain_write(y) || x == Action::read || y == Action::read) return true;
-  return (x == Action::block_atomic || y == Action::block_atomic) && a.block() != b.block();
+  return (x == Action::block_atomic || y == Action::block_atomic) && !in_one_block;
+}
+
+inline bool conflict(const Record& a, const Record& b) {
+  return conflict(a.action(), b.action(), a.block() == b.block());
 }
 
 inline bool is_read_and_atomic(const Record& read, const Record& atomic) {

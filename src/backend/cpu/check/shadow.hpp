@@ -50,7 +50,8 @@ class Page {
   // Adds an access to a cell, and calls `race(earlier, relation)` for those that it races with.
   // It also calls that for an ordered store of the same run and other code, if this is a store.
   // Returns whether anything had written the cell. `relate` is a quicker `view.relate`.
-  template <class Relate, class Race>
+  // Plain reads are most of all accesses, so they can have code of their own.
+  template <bool plain_read = false, class Relate, class Race>
   bool add(unsigned cell, const Record& access, Viewpoint& view, Room& room, const Relate& relate,
            const Race& race);
 
@@ -80,10 +81,10 @@ class Page {
   std::uint16_t used_ = bytes;
 };
 
-template <class Relate, class Race>
+template <bool plain_read, class Relate, class Race>
 bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
                const Relate& relate, const Race& race) {
-  const Action action = access.action();
+  const Action action = plain_read ? Action::read : access.action();
   const auto all = records(cell);
   bool written = false;
   for (const Record& earlier : all) {
@@ -105,7 +106,7 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
       continue;
     }
     const bool alike = earlier.action() == action;
-    const bool conflicts = conflict(access, earlier);
+    const bool conflicts = conflict(action, earlier.action(), access.block() == earlier.block());
     if (!conflicts && !alike) continue;
     const Relation relation = relate(earlier);
     if (relation == Relation::ordered) {

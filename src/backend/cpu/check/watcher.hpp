@@ -109,7 +109,7 @@ class Watcher final : public BlockWatcher, private Viewpoint {
   [[nodiscard]] bool is_private(std::uint64_t address, std::uint32_t& array) const;
   void wait_turn(std::uint64_t address, int weight);
   bool find_target(Span span, const Record& access, std::uint32_t array, Target& target);
-  template <bool shared>
+  template <bool shared, bool plain_read = false>
   void record(const Target& target, Span span, const Record& access, bool reads, bool keep_lock);
   [[nodiscard]] Relation relation_of(const Record& earlier);
   Relation relate(const Record& earlier) override;
