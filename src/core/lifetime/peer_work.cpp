@@ -1,6 +1,7 @@
 #include "core/lifetime/peer_work.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <functional>
 #include <thread>
 
@@ -19,6 +20,7 @@ constexpr std::chrono::seconds longest_gap{1};  // between two looks for a stall
 
 struct AllPeerWork {
   std::mutex mutex;
+  std::condition_variable pause_ended;
   std::vector<std::weak_ptr<PeerWork>> list;
   PeerClock::duration brief_patience = least_patience;
   // After a wait in vain, the next ones of its kind are left out until then.
@@ -37,6 +39,12 @@ std::vector<std::shared_ptr<PeerWork>> pending_peer_work() {
   std::erase_if(pending,
                 [](const auto& one) { return !one || (!one->in_call() && !one->is_queued()); });
   return pending;
+}
+
+void end_pause(std::atomic<int>& pauses) {
+  auto& all = support::immortal<AllPeerWork>();
+  const std::scoped_lock lock{all.mutex};
+  if (--pauses == 0) all.pause_ended.notify_all();
 }
 
 bool peer_work_has_ended() {
@@ -87,9 +95,11 @@ void PeerWork::wait_for_releases() {
   const auto end = Clock::now() + std::min(most_patience, timeout() / 4);
   ++waiting_calls;
   const support::Finally done{[] { --waiting_calls; }};
+  auto& all = support::immortal<AllPeerWork>();
+  std::unique_lock lock{all.mutex};
   while (pauses.load() != 0 && Clock::now() < end) {
     ++ended_;
-    std::this_thread::sleep_for(peer_nap);
+    all.pause_ended.wait_until(lock, end);
     ++begun_;
   }
 }
@@ -152,7 +162,7 @@ void PeerWork::poll() {
 PeerPause::PeerPause(Patience patience) : holds_(wait_for_peers(patience, try_to_begin)) {}
 
 PeerPause::~PeerPause() {
-  if (holds_) --PeerWork::pauses;
+  if (holds_) end_pause(PeerWork::pauses);
 }
 
 // A call has either been counted by the second look, or will see the pause.
@@ -160,7 +170,9 @@ bool PeerPause::try_to_begin() {
   if (!peer_work_has_ended()) return false;
   ++PeerWork::pauses;
   bool quiet = false;
-  const support::Finally undo{[&] { PeerWork::pauses -= quiet ? 0 : 1; }};
+  const support::Finally undo{[&] {
+    if (!quiet) end_pause(PeerWork::pauses);
+  }};
   if (!pending_peer_work().empty()) return false;
   auto& all = support::immortal<AllPeerWork>();
   const std::scoped_lock lock{all.mutex};
