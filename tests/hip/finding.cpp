@@ -37,7 +37,8 @@ TEST_CASE("gpukit info says why there is no AMD GPU") {
   } else if (const auto real = test::variable("ROCM_PATH"); !real.empty()) {
     const std::string said =
         info_with({{"LD_LIBRARY_PATH", real + "/lib"}, {"HIP_VISIBLE_DEVICES", "-1"}});
-    CHECK_THAT(said, test::Contains("ROCm finds no AMD GPU", "hip-runtime  6.3"));
+    CHECK_THAT(said, test::Contains("ROCm finds no AMD GPU",
+                                    std::string{"hip-runtime  "} + hiprtc.version[0]));
   }
   rocm.write("lib/libamdhip64.so.7", "no library");
   CHECK_THAT(info_with({{"ROCM_PATH", rocm.path()}}),

@@ -38,7 +38,10 @@ class HipGraph final : public gpu::GpuGraph {
   }
 
   void update(const Update& update) override {
+    const bool was_off = skipped_.contains(update.node);
     GpuGraph::update(update);
+    // In ROCm 7, a node that took its arguments while it was off launches nothing.
+    if (was_off) GpuGraph::update(update);
     worn_out = ++changes_ > allowed_changes_ && !is_lent_;
   }
 

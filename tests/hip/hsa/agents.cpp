@@ -25,6 +25,10 @@ namespace {
 
 constexpr std::uint64_t ticks_per_second = 1'000'000'000;
 
+// Attributes that only ROCm 7's headers name.
+constexpr int scratch_limit_max = 0xa116;
+constexpr int scratch_limit_current = 0xa117;
+
 hsa_status_t give_text(void* to, const std::string& text) {
   std::memcpy(to, text.c_str(), text.size() + 1);
   return ok;
@@ -53,6 +57,7 @@ std::optional<std::uint32_t> number_of(hsa_agent_t agent, int attribute) {
     case HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY:
     case HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY:
     case HSA_AMD_AGENT_INFO_MEMORY_WIDTH: return 1024;
+    case HSA_AMD_AGENT_INFO_NUM_XCC:
     case HSA_AMD_AGENT_INFO_ASIC_REVISION: return 1;
     case HSA_AMD_AGENT_INFO_NUM_SDMA_ENG: return 2;
     default: return std::nullopt;
@@ -128,6 +133,8 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case HSA_AMD_AGENT_INFO_HDP_FLUSH: return give(value, hsa_amd_hdp_flush_t{});
     case HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES: return give(value, true);
     case HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS: return give(value, false);
+    case scratch_limit_max:
+    case scratch_limit_current:
     case HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES: return give(value, std::uint64_t{0});
     case HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY: return give(value, ticks_per_second);
     case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:

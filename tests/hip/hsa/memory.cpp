@@ -33,6 +33,7 @@ struct Allocations {
 
   std::mutex mutex;
   std::map<char*, One> by_start;
+  std::map<std::uint64_t, One> by_handle;
   std::map<std::uint64_t, std::uint64_t> bytes_of_agent;
 };
 
@@ -180,6 +181,12 @@ hsa_status_t hsa_amd_memory_copy_engine_status(hsa_agent_t /*dst_agent*/, hsa_ag
   return ok;
 }
 
+// For ROCm 7.
+extern "C" [[gnu::visibility("default")]] hsa_status_t hsa_amd_memory_get_preferred_copy_engine(
+    hsa_agent_t dst_agent, hsa_agent_t src_agent, std::uint32_t* engine_ids_mask) {
+  return hsa_amd_memory_copy_engine_status(dst_agent, src_agent, engine_ids_mask);
+}
+
 hsa_status_t hsa_amd_memory_async_copy(void* dst, hsa_agent_t /*dst_agent*/, const void* src,
                                        hsa_agent_t /*src_agent*/, std::size_t size,
                                        std::uint32_t num_dep_signals,
@@ -218,23 +225,37 @@ hsa_status_t hsa_amd_vmem_address_reserve(void** va, std::size_t size, std::uint
   return reserve_at(va, size, 0);
 }
 
+hsa_status_t hsa_amd_vmem_address_reserve_align(void** va, std::size_t size, std::uint64_t address,
+                                                std::uint64_t /*alignment*/, std::uint64_t flags) {
+  return hsa_amd_vmem_address_reserve(va, size, address, flags);
+}
+
 hsa_status_t hsa_amd_vmem_address_free(void* va, std::size_t size) {
   munmap(va, size);
   return ok;
 }
 
 // Such a handle is the descriptor of a file in memory.
-hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t /*pool*/, std::size_t size,
+hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t pool, std::size_t size,
                                         hsa_amd_memory_type_t /*type*/, std::uint64_t /*flags*/,
                                         hsa_amd_vmem_alloc_handle_t* memory_handle) {
+  const std::scoped_lock lock{allocations().mutex};
+  std::uint64_t& used = allocations().bytes_of_agent[owner_of(pool)];
+  if (size > hsa::gpu_bytes - used) return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   const int file = memfd_create("hsa", MFD_CLOEXEC);
   if (file < 0 || ftruncate(file, static_cast<off_t>(size)) != 0)
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   memory_handle->handle = static_cast<std::uint64_t>(file);
+  used += size;
+  allocations().by_handle[memory_handle->handle] = {size, owner_of(pool)};
   return ok;
 }
 
 hsa_status_t hsa_amd_vmem_handle_release(hsa_amd_vmem_alloc_handle_t memory_handle) {
+  if (memory_handle.handle == 0) return HSA_STATUS_ERROR_INVALID_ALLOCATION;
+  const std::scoped_lock lock{allocations().mutex};
+  if (const auto entry = allocations().by_handle.extract(memory_handle.handle))
+    allocations().bytes_of_agent[entry.mapped().agent] -= entry.mapped().size;
   close(static_cast<int>(memory_handle.handle));
   return ok;
 }

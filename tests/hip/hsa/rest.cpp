@@ -31,4 +31,9 @@ IS_MISSING(ext_image_create) IS_MISSING(ext_image_create_with_layout) IS_MISSING
 IS_MISSING(ext_image_destroy) IS_MISSING(ext_image_export) IS_MISSING(ext_image_import)
 IS_MISSING(ext_sampler_create) IS_MISSING(ext_sampler_destroy) IS_MISSING(memory_deregister)
 IS_MISSING(memory_register) IS_MISSING(system_extension_supported)
+
+// ROCm 7 links to these too.
+SUCCEEDS(amd_enable_logging) SUCCEEDS(amd_register_system_event_handler)
+IS_MISSING(amd_agent_set_async_scratch_limit) IS_MISSING(amd_ais_file_read) IS_MISSING(amd_ais_file_write)
+IS_MISSING(amd_portable_export_dmabuf) IS_MISSING(amd_vmem_retain_alloc_handle) IS_MISSING(ext_sampler_create_v2)
     // clang-format on

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "backend/hip/driver/driver.hpp"
 #include "backend/hip/faults.hpp"
@@ -12,9 +13,42 @@ namespace {
 struct Mappings {
   std::mutex mutex;
   std::map<CUdeviceptr, CUdeviceptr> start_by_end;
+  std::set<CUdeviceptr> reservations;  // their starts
 };
 
 constinit std::atomic<bool> has_mapped{false};
+
+CUresult reserve_addresses(CUdeviceptr* start, std::size_t size, std::size_t alignment,
+                           CUdeviceptr wanted, Flags64 flags) {
+  const CUresult result = api().MemAddressReserve(start, size, alignment, wanted, flags);
+  auto& mappings = support::immortal<Mappings>();
+  const std::scoped_lock lock{mappings.mutex};
+  if (result == CUDA_SUCCESS) mappings.reservations.insert(*start);
+  return result;
+}
+
+CUresult free_addresses(CUdeviceptr start, std::size_t size) {
+  {
+    auto& mappings = support::immortal<Mappings>();
+    const std::scoped_lock lock{mappings.mutex};
+    mappings.reservations.erase(start);
+  }
+  return api().MemAddressFree(start, size);
+}
+
+CUdeviceptr reservation_of(CUdeviceptr address) {
+  auto& mappings = support::immortal<Mappings>();
+  const std::scoped_lock lock{mappings.mutex};
+  const auto above = mappings.reservations.upper_bound(address);
+  return above != mappings.reservations.begin() ? *std::prev(above) : address;
+}
+
+// ROCm 7 refuses a piece of a reservation without those before it.
+CUresult set_access(CUdeviceptr address, std::size_t size, const CUmemAccessDesc* access,
+                    std::size_t count) {
+  const CUdeviceptr start = reservation_of(address);
+  return api().MemSetAccess(start, address + size - start, access, count);
+}
 
 // If the memory is too small, HIP reports success and maps nothing, and then crashes as it unmaps.
 CUresult map_memory(CUdeviceptr address, std::size_t size, std::size_t offset, Physical physical,
@@ -61,14 +95,14 @@ std::size_t piece_at(CUdeviceptr address, std::size_t size) {
 }
 
 void bind_mappings(gpu::Driver& to) {
-  GPUKIT_BIND(MemAddressReserve);
-  GPUKIT_BIND(MemAddressFree);
+  bind(to.MemAddressReserve, "hipMemAddressReserve", reserve_addresses);
+  bind(to.MemAddressFree, "hipMemAddressFree", free_addresses);
   GPUKIT_BIND(MemGetAllocationGranularity);
   GPUKIT_BIND(MemCreate);
   GPUKIT_BIND(MemRelease);
   bind(to.MemMap, "hipMemMap", map_memory);
   bind(to.MemUnmap, "hipMemUnmap", unmap_memory);
-  GPUKIT_BIND(MemSetAccess);
+  bind(to.MemSetAccess, "hipMemSetAccess", set_access);
   GPUKIT_BIND(MemExportToShareableHandle);
   bind(to.MemImportFromShareableHandle, "hipMemImportFromShareableHandle", import_memory);
 }

@@ -57,6 +57,15 @@ CUresult patiently(const Allocate& allocate) {
   }
 }
 
+// The usual pool of ROCm 7 is a heap of mapped chunks, which loses its addresses and corrupts its
+// lists when memory runs out. A pool for sharing is made of whole allocations, as in ROCm 6.
+CUresult create_pool(CUmemoryPool* pool, const CUmemPoolProps* wanted) {
+  CUmemPoolProps properties = *wanted;
+  if (!api().version.starts_with("6."))
+    properties.handleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  return api().MemPoolCreate(pool, &properties);
+}
+
 // HIP's pool never splits a block, and would give one of a gigabyte for a byte. So it only serves
 // to free without waiting for the device, and the core's cache is the real pool.
 CUresult allocate_afresh(CUdeviceptr* address, std::size_t size, CUmemoryPool pool,
@@ -154,7 +163,7 @@ void bind_memory(gpu::Driver& to) {
   GPUKIT_BIND_AS(MemHostGetDevicePointer, HostGetDevicePointer);
   bind(to.PointerGetAttributes, "hipPointerGetAttributes", get_attributes);
 
-  GPUKIT_BIND(MemPoolCreate);
+  bind(to.MemPoolCreate, "hipMemPoolCreate", create_pool);
   GPUKIT_BIND(MemPoolDestroy);
   GPUKIT_BIND(MemPoolSetAttribute);
   GPUKIT_BIND(MemPoolGetAttribute);
