@@ -40,7 +40,6 @@ if get_option('fuzzers')
     'entry',
     'fatbin',
     'includes',
-    'lanes',
     'names',
     'object',
     'program',

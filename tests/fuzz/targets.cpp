@@ -6,7 +6,6 @@
 #include "backend/cpu/compiler/translate.hpp"
 #include "backend/cuda/compiler/target.hpp"
 #include "backend/cuda/image/inspect.hpp"
-#include "backend/hip/compiler/lanes.hpp"
 #include "backend/hip/image/target.hpp"
 #include "compile/cache/entry.hpp"
 #include "compile/source/includes.hpp"
@@ -157,13 +156,6 @@ bool amd_target(const std::string& input) {
   return parsed->wavefront_lanes() != 0;
 }
 
-bool lanes(const std::string& input) {
-  const auto tokens = compile::read_lexemes(input);
-  const auto doubt = gpukit::backend::hip::find_lane_doubt(tokens);
-  expect(!doubt || doubt->at < tokens.size(), "a doubt has its place");
-  return !doubt;
-}
-
 bool object(const std::string& input) {
   return accepts(GPUKIT_ERROR_INVALID_IMAGE, [&] {
     const gpukit::backend::cpu::Object parsed{input};
@@ -196,8 +188,7 @@ const std::map<std::string, Target>& targets() {
       {"entry", entry},       {"target", target},
       {"object", object},     {"translation", translation},
       {"device", device},     {"program", program},
-      {"code_object", image}, {"amd_target", amd_target},
-      {"lanes", lanes}};
+      {"code_object", image}, {"amd_target", amd_target}};
   return all;
 }
 

@@ -24,6 +24,7 @@ void compile_conformance_kernels(const std::string& target) {
   for (const auto& file : files) {
     CAPTURE(file.string());
     gpukit::CompileOptions options = test::hip::for_checks();
+    if (file.stem() == "dialect") options.defines = {"GPUKIT_WARP_SIZE=any"};
     if (file.stem() == "matmul") options.kernel_names = {"matmul<float, 16>"};
     const Image image = Image::compile_file(target, GPUKIT_FORMAT_DEFAULT, file, options);
     CHECK(image.format() == GPUKIT_FORMAT_HIP);
@@ -96,14 +97,17 @@ TEST_CASE("the cache keeps code for each target, until a header changes") {
 TEST_CASE("a whole CUDA program compiles as it is") {
   require_hiprtc();
   const Image image = compile("gfx90a", R"(
+#include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <iostream>
 #include <limits>
 #include <type_traits>
 #include <vector>
-static_assert(alignof(float3) == 4 && alignof(float4) == 16 && sizeof(longlong3) == 24, "");
+__global__ void declared_first(int* x);
+template <int n> __global__ void unknown() {}
 static_assert(std::is_same<decltype(min(1, 1U)), unsigned>::value, "");
 static_assert(std::is_same<decltype(max(1UL, 1L)), unsigned long>::value, "");
 static_assert(std::is_same<decltype(__popc(1) + __ffsll(1)), int>::value, "");
@@ -111,7 +115,16 @@ template <class T> __global__ void __launch_bounds__(256, 2) scale(T* x, std::in
   static_assert(std::is_floating_point<T>::value, "");
   if (threadIdx.x < n) x[threadIdx.x] = std::sqrt(x[threadIdx.x]) / std::numeric_limits<T>::max();
 }
+__global__ void declared_first(int* x) {
+  int* const own = new int[umin(*x, 4)];
+  *x = *new (own) int{std::max(*x, 2)} + atomicInc_system((unsigned*)x, 3);
+  delete[] own;
+}
+#ifdef CUBLAS_API_H_
+const char* text_of(cublasStatus_t);
+#endif
 int main() {
+  [](auto size) { unknown<size.value><<<1, 1>>>(); }(std::true_type{});
   std::vector<float> host(8);
   float* x;
   cudaMalloc(&x, 32);
@@ -119,18 +132,54 @@ int main() {
   std::cout << host[0];
 })",
                               {.kernel_names = {"scale<float>"}});
-  REQUIRE(image.kernels().size() == 1);
-  CHECK(image.kernels()[0].parameters.at(1).type == GPUKIT_TYPE_I64);
+  std::map<std::string, gpukit_type> last_types;
+  for (const auto& kernel : image.kernels())
+    last_types[kernel.name] = kernel.parameters.back().type;
+  CHECK(last_types == decltype(last_types){{"declared_first", GPUKIT_TYPE_I32},
+                                           {"scale<float>", GPUKIT_TYPE_I64}});
+}
+
+TEST_CASE("CUDA source has CUDA's vector types") {
+  require_hiprtc();
+  const std::string source = R"(
+#include <cuComplex.h>
+#include <math_constants.h>
+static_assert(alignof(float3) == 4 && alignof(float4) == 16 && sizeof(longlong3) == 24, "");
+struct Mixed { char tag; double4 wide; longlong4 more; int3 odd; };
+static_assert(sizeof(Mixed) == 96 && alignof(ulong4) == 16 && __is_aggregate(float4), "");
+constexpr float4 first{1};
+static_assert(first.x == 1 && first.y == 0, "");
+__device__ float2 operator*(float2 a, float2 b) { return {a.x * b.x - a.y * b.y, 0}; }
+__device__ void operator+=(float2& a, float2 b) { a.x += b.x; }
+__device__ unsigned sum(uint3 v, dim3 blockDim) { return v.x + blockDim.y; }
+__device__ cuComplex turn(cuComplex z) { return cuCmulf(z, make_cuComplex(0, CUDART_PI_F)); }
+__constant__ int3 steps[] = {1, 2, 3, 4, 5, 6};
+__global__ void k(float2* x, Mixed mixed) {
+  __shared__ union { float4 v; int i; } shared;
+  shared.v = {.x = 1, .w = 2};
+  uint3 u = blockIdx;
+  dim3 d = blockDim, e(threadIdx);
+  u = d, d = gridDim;
+  const auto [a, b] = *x;
+  *x += turn(*x) * make_float2(a + b + sum(threadIdx, gridDim), u.x + d.x + e.x + steps[1].x);
+})";
+  CHECK_NOTHROW(compile("gfx942", source));
 }
 
 TEST_CASE("what AMD's GPUs lack is refused, with the way out") {
   require_hiprtc();
   CHECK_FAILS(compile("gfx90a", "#include <mma.h>\n" + std::string{one_kernel} +
                                     "__global__ void m() { nvcuda::wmma::fill_fragment(); }"),
-              GPUKIT_ERROR_COMPILE, "only for NVIDIA's GPUs", "rocWMMA");
+              GPUKIT_ERROR_COMPILE, "only for NVIDIA's GPUs", "#ifndef __HIP__");
   CHECK_FAILS(compile("gfx90a",
                       R"(__global__ void k(int* x) { asm("mov.u32 %0, %%laneid;" : "=r"(*x)); })"),
               GPUKIT_ERROR_COMPILE, "inline PTX");
+  CHECK_FAILS(compile("gfx90a",
+                      "__global__ void k(cudaTextureObject_t) {}\n"
+                      "__global__ void m() { m<<<1, 1>>>(); }",
+                      {.kernel_names = {"absent<1>"}}),
+              GPUKIT_ERROR_COMPILE, "no textures", "cannot launch another",
+              "the kernel name absent<1>: error");
   CHECK_FAILS(Image::compile("gfx90a", GPUKIT_FORMAT_PTX, one_kernel), GPUKIT_ERROR_UNSUPPORTED,
               "code object");
   CHECK_FAILS(compile("gfx90a", one_kernel, {.flags = GPUKIT_COMPILE_RELOCATABLE}),

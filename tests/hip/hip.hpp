@@ -33,9 +33,12 @@ inline gpukit::CompileOptions for_checks(std::vector<std::string> defines = {}) 
 inline void run_checks(const gpukit::Context& context, const std::string& file,
                        std::vector<std::string> defines = {}) {
   const std::string path = path_of("tests/hip/kernels/" + file);
+  gpukit::CompileOptions options = for_checks(std::move(defines));
+  // To optimise these would take longer than to run them.
+  if (context.device().target() == "cpu") options.raw_options = {"-O0"};
   gpukit::Module module;
-  const Outcome compiled = outcome_of(
-      [&] { module = gpukit::Module::compile_file(context, path, for_checks(defines)); });
+  const Outcome compiled =
+      outcome_of([&] { module = gpukit::Module::compile_file(context, path, options); });
   if (Contains("needs the CUDA toolkit").match(compiled.message))
     SKIP("the CUDA toolkit's headers are not installed");
   REQUIRE_THAT(compiled, FailsWith(GPUKIT_OK));

@@ -41,7 +41,7 @@ TEST_CASE("AMD's GPUs come last in the list") {
 }
 
 TEST_CASE("HIP source runs") {
-  test::hip::run_checks(context(), "dialect.hip");
+  test::hip::run_checks(context(), "dialect.hip", {"GPUKIT_WARP_SIZE=any"});
 }
 
 TEST_CASE("code for another GPU is refused, and the right one is taken from a fatbin") {

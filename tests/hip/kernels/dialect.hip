@@ -23,13 +23,14 @@ __global__ void check(int* report) {
   v -= make_float4(3, 5, 7, 1);
   EXPECT(v == make_float4(0, 0, 0, 2 * t));
 
+  static_assert(alignof(double4) == 32 && alignof(longlong4) == 32);
+  EXPECT((make_double4(1, 2, 3, t) * 2.0).w == 2 * t);
+
   __shared__ float total;
   if (t == 0) total = 0;
   cooperative_groups::this_thread_block().sync();
   unsafeAtomicAdd(&total, __half2float(__float2half(0.5f)) + float(__hip_bfloat16(opaque(1.0f))));
   __syncthreads();
-
-  // On line 16, 31 or 32, the __LINE__ of an EXPECT would look like a count of lanes.
   EXPECT(total == 96);
 }
 

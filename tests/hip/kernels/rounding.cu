@@ -3,6 +3,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>
 
+#include "../cuComplex.h"
 #include "expect.cuh"
 
 #define __GPUKIT_OVERRIDE __device__ inline
@@ -10,7 +11,7 @@
 #include "halves.h"
 namespace amd {
 #include "bfloat16.h"
-}
+}  // namespace amd
 
 using namespace gpukit_hip;
 
@@ -55,6 +56,10 @@ __device__ double draw(unsigned long long& state) {
 
 __global__ void check(int* report) {
   unsigned long long state = threadIdx.x;
+  const cuDoubleComplex ratio = cuCdiv({1e200, 2e200}, {3e200, 4e200});
+  EXPECT(near(ratio.x, 0.44) && near(ratio.y, 0.08) && near(cuCabs({3e200, 4e200}), 5e200));
+  const cuComplex sum = cuCfmaf({1, 2}, {3, 4}, cuCsubf({7, 5}, {1, 2}));
+  EXPECT(sum.x == 1 && sum.y == 13);
   for (int round = 0; round < 1000; ++round) {
     const double X = draw(state), Y = draw(state), Z = draw(state);
     const float x = X, y = Y, z = Z;

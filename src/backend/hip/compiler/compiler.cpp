@@ -8,6 +8,7 @@
 #include "backend/cuda/image/notes.hpp"
 #include "backend/hip/compiler/dialect.hpp"
 #include "backend/hip/compiler/headers.hpp"
+#include "backend/hip/compiler/hints.hpp"
 #include "backend/hip/compiler/hiprtc.hpp"
 #include "backend/hip/image/amd_image.hpp"
 #include "backend/hip/image/code_object.hpp"
@@ -74,6 +75,19 @@ std::string signature_probes(const Words& kernels, const Words& named) {
       probe_file, substitutes, instances);
 }
 
+// hiprtc adds lines of its own for each kernel name. An error in those gets the name as its place.
+std::string with_kernel_names(std::string log, const Words& names) {
+  const std::string place = support::format("{}:", name_file);
+  for (std::size_t at = 0; (at = log.find(place, at)) != npos; ++at) {
+    const std::size_t quote = std::min(log.find('\n', at), log.size() - 1) + 1;
+    const std::string line = log.substr(quote, log.find('\n', quote) - quote);
+    const auto name = std::ranges::find_if(
+        names, [&](const std::string& each) { return line.find('"' + each + '"') != npos; });
+    if (name != names.end()) log.replace(at, log.find(": ", at) - at, "the kernel name " + *name);
+  }
+  return log;
+}
+
 // One text, which may take several runs of hiprtc.
 class Compilation {
  public:
@@ -92,6 +106,12 @@ class Compilation {
 
   compile::Result run() {
     HiprtcRun run = attempt();
+    // Clang lets no kernel be declared twice where all is for the device.
+    if (run.code.empty() && all_is_for_device_ && run.log.find("'global' ") != npos &&
+        run.log.find("attributes are not compatible") != npos) {
+      all_is_for_device_ = false;
+      run = attempt();
+    }
     // The user must never see an error that the probes caused or took part in.
     if (run.code.empty() && run.log.find(probe_file) != npos) {
       probed_.clear();
@@ -127,20 +147,19 @@ class Compilation {
     return all;
   }
 
-  // In CUDA source, what has no annotation is for the device, since host code is left out.
   [[nodiscard]] std::string text_with(std::string_view after) const {
     Words defines = job_.defines;
     std::erase_if(defines, is_for_builtin_header);
     std::string macros = compile::define_lines(defines);
     for (const std::string& name : setting_.raw.undefined) macros += "#undef " + name + '\n';
     const auto pragma = [&](const char* edge) {
-      return setting_.dialect.is_hip
-                 ? ""
-                 : support::format("#pragma clang force_cuda_host_device {}\n", edge);
+      return all_is_for_device_ ? support::format("#pragma clang force_cuda_host_device {}\n", edge)
+                                : "";
     };
-    return support::format("#include <{}>\n{}{}{}{}\n\n{}{}{}", prelude_header, macros,
-                           pragma("begin"), compile::line_directive(job_.name), sources_.text,
-                           pragma("end"), after, compile::line_directive(name_file));
+    return support::format("{}#include <{}>\n{}{}{}{}\n\n{}{}{}", setting_.dialect.before_prelude(),
+                           prelude_header, macros, pragma("begin"),
+                           compile::line_directive(job_.name), sources_.text, pragma("end"), after,
+                           compile::line_directive(name_file));
   }
 
   [[nodiscard]] HiprtcRun attempt() const {
@@ -176,16 +195,10 @@ class Compilation {
   }
 
   [[noreturn]] void refuse(const HiprtcRun& run) const {
-    std::string message =
-        support::format("cannot compile {} for {}:\n{}", job_.name, job_.target, run.log);
-    if (run.log.find(name_file) != npos) {
-      message += support::format("\n{} stands for the kernel names in the options: {}", name_file,
-                                 support::join(job_.kernel_names));
-    }
-    if (run.log.find("<inline asm>") != npos || run.log.find("constraint '") != npos) {
-      message += "\nan AMD GPU does not run inline PTX; put it under #ifndef __HIP__";
-    }
-    throw support::Error(GPUKIT_ERROR_COMPILE, message, run.result);
+    throw support::Error(GPUKIT_ERROR_COMPILE,
+                         support::format("cannot compile {} for {}:\n{}", job_.name, job_.target,
+                                         with_kernel_names(run.log, job_.kernel_names)),
+                         run.result);
   }
 
   [[nodiscard]] std::vector<compile::Kernel> hints(const HiprtcRun& run) const {
@@ -223,6 +236,8 @@ class Compilation {
   compile::Workspace workspace_;
   compile::Sources sources_;
   Words probed_;  // the kernels that may be extern "C"
+  // As for NVRTC, a function of CUDA source needs no __device__.
+  bool all_is_for_device_ = !setting_.dialect.is_hip;
 };
 
 class HipCompiler final : public compile::Compiler {
@@ -259,7 +274,7 @@ class HipCompiler final : public compile::Compiler {
                }});
     } catch (const support::Error& error) {
       std::string message = error.what();
-      compile::append_line(message, hint_for_missing_header(message));
+      compile::append_line(message, hints_for(message));
       throw support::Error{error.status(), message, error.native_code()};
     }
   }

@@ -4,7 +4,6 @@
 
 #include "backend/hip/compiler/headers.hpp"
 #include "backend/hip/compiler/hiprtc.hpp"
-#include "backend/hip/compiler/lanes.hpp"
 #include "compile/source/directives.hpp"
 #include "compile/source/program/preprocessor.hpp"
 #include "compile/source/program/program.hpp"
@@ -23,10 +22,15 @@ unsigned stated_lanes(const compile::Job& job, const compile::AmdTarget& target)
   unsigned lanes = 0;
   for (const std::string& define : job.defines) {
     if (define.substr(0, define.find('=')) != lanes_macro) continue;
-    lanes = define.ends_with("=32") ? 32 : define.ends_with("=64") ? 64 : 0;
+    lanes = define.ends_with("=32")    ? 32
+            : define.ends_with("=64")  ? 64
+            : define.ends_with("=any") ? target.wavefront_lanes()
+                                       : 0;
     if (lanes == 0 || lanes > target.wavefront_lanes()) {
-      fail(GPUKIT_ERROR_INVALID_ARGUMENT, "{} is defined, but {} has warps of {} lanes", define,
-           target.processor, target.wavefront_lanes() == 64 ? "32 or 64" : "32");
+      fail(GPUKIT_ERROR_INVALID_ARGUMENT,
+           "{} is defined, but {} has warps of {} lanes; give that, or \"any\" if the source is "
+           "right for both widths",
+           define, target.processor, target.wavefront_lanes() == 64 ? "32 or 64" : "32");
     }
   }
   return lanes;
@@ -41,52 +45,65 @@ bool may_include_hip(const compile::Sources& sources) {
          std::ranges::any_of(sources.inputs.read, is_hips);
 }
 
-[[noreturn]] void refuse_doubt(const compile::Job& job, const compile::AmdTarget& target,
-                               const compile::Site& site, std::string_view reason) {
-  fail(GPUKIT_ERROR_COMPILE,
-       "cannot compile {} for {}:\n{}:{}: error: {}, and a wavefront of {} has 64 lanes\n"
-       "add {}=32 to the defines to get warps of 32 lanes, or {}=64 if the source is right for 64",
-       job.name, job.target, site.file, site.line, reason, target.processor, lanes_macro,
-       lanes_macro);
+// A source for both vendors chooses its headers by the compiler's macros.
+bool includes_hip(compile::Job job, const compile::PreIncludes& first,
+                  const compile::AmdTarget& target) {
+  job.text += support::format(
+      "\n\n#if defined(__GPUKIT_HIP_HEADER__) || "
+      "defined(HIP_INCLUDE_HIP_HIP_RUNTIME_H)\n{}\n#endif\n",
+      hip_mark);
+  compile::HostHeaders headers{hiprtc_files().include_folders, false};
+  const compile::Preprocessor code{job, header_search(), predefined_macros(job, target, true),
+                                   first.lines(), headers};
+  return !code.tokens.empty() && code.tokens.back() == hip_mark;
+}
+
+// Those that gpukit_hip/vectors.h defines anew.
+std::vector<std::string> names_of_vectors() {
+  std::vector<std::string> names{"dim3", "threadIdx", "blockIdx", "blockDim", "gridDim"};
+  for (const char* lane : {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+                           "longlong", "ulonglong", "float", "double"}) {
+    for (int count = 1; count <= 4; ++count) {
+      names.push_back(support::format("{}{}", lane, count));
+      names.push_back("make_" + names.back());
+    }
+  }
+  return names;
 }
 
 }  // namespace
 
 std::vector<std::string> Dialect::defines() const {
-  return {support::format("__GPUKIT_HIP_SOURCE__={}", is_hip ? 1 : 0),
-          support::format("__GPUKIT_WAVEFRONT__={}", wavefront_lanes),
-          support::format("__GPUKIT_WARP__={}", warp_lanes),
-          support::format("__GPUKIT_LANES_STATED__={}", lanes_are_stated ? 1 : 0)};
+  std::vector<std::string> all{
+      support::format("__GPUKIT_HIP_SOURCE__={}", is_hip ? 1 : 0),
+      support::format("__GPUKIT_WAVEFRONT__={}", wavefront_lanes),
+      support::format("__GPUKIT_WARP__={}", warp_lanes),
+      support::format("__GPUKIT_LANES_STATED__={}", lanes_are_stated ? 1 : 0)};
+  if (is_hip) return all;
+  for (const std::string& name : names_of_vectors())
+    all.push_back(support::format("{0}=__hiprtc_{0}", name));
+  return all;
+}
+
+std::string Dialect::before_prelude() const {
+  std::string text;
+  if (is_hip) return text;
+  for (const std::string& name : names_of_vectors()) text += "#undef " + name + '\n';
+  return text;
 }
 
 Dialect choose_dialect(const compile::Job& job, const compile::PreIncludes& first,
                        const compile::AmdTarget& target) {
   const unsigned stated = stated_lanes(job, target);
-  Dialect dialect{stated == 64, target.wavefront_lanes(), stated != 0 ? stated : 32, stated != 0};
   const compile::Sources sources = first.gather(job, header_search());
   if (stated == 0 && sources.own_macros.contains(std::string{lanes_macro})) {
     fail(GPUKIT_ERROR_INVALID_ARGUMENT,
          "{} defines {}, which is too late; add it to the defines of the compile", job.name,
          lanes_macro);
   }
-  if (!may_include_hip(sources)) return dialect;
-
-  // A source for both vendors chooses its headers by the compiler's macros.
-  compile::Job marked = job;
-  marked.text += support::format(
-      "\n\n#if defined(__GPUKIT_HIP_HEADER__) || "
-      "defined(HIP_INCLUDE_HIP_HIP_RUNTIME_H)\n{}\n#endif\n",
-      hip_mark);
-  compile::HostHeaders headers{hiprtc_files().include_folders, false};
-  const compile::Preprocessor code{marked, header_search(), predefined_macros(job, target, true),
-                                   first.lines(), headers};
-  if (code.tokens.empty() || code.tokens.back() != hip_mark) return dialect;
-  dialect.is_hip = true;
-  if (stated != 0) return dialect;
-  dialect.warp_lanes = dialect.wavefront_lanes;
-  if (const auto doubt = dialect.warp_lanes == 64 ? find_lane_doubt(code.tokens) : std::nullopt)
-    refuse_doubt(job, target, code.sites[code.tokens[doubt->at].site], doubt->reason);
-  return dialect;
+  const bool is_hip = may_include_hip(sources) && includes_hip(job, first, target);
+  const unsigned usual = is_hip ? target.wavefront_lanes() : 32;
+  return {is_hip, target.wavefront_lanes(), stated != 0 ? stated : usual, stated != 0};
 }
 
 std::string predefined_macros(const compile::Job& job, const compile::AmdTarget& target,

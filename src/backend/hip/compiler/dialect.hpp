@@ -14,12 +14,13 @@ struct Dialect {
   unsigned warp_lanes = 0;        // fewer, if a wavefront is two warps
   bool lanes_are_stated = false;  // by the user
 
-  // For the prelude.
+  // For the prelude. In CUDA source they also rename hiprtc's vector types, to make way for CUDA's.
   [[nodiscard]] std::vector<std::string> defines() const;
+  // Directives that end the renaming, once hiprtc's own header has been read.
+  [[nodiscard]] std::string before_prelude() const;
 };
 
-// A source is HIP if it includes one of HIP's headers. Throws a compile error if its warps would
-// have 64 lanes and it seems to count on 32.
+// A source is HIP if it includes one of HIP's headers.
 Dialect choose_dialect(const compile::Job& job, const compile::PreIncludes& first,
                        const compile::AmdTarget& target);
 

@@ -7,7 +7,6 @@
 #include "backend/cuda/compiler/stand_ins.hpp"
 #include "backend/hip/compiler/hiprtc.hpp"
 #include "compile/cache/cache.hpp"
-#include "compile/source/diagnostics.hpp"
 #include "support/embedded.hpp"
 #include "support/format.hpp"
 
@@ -20,23 +19,23 @@ namespace {
 
 // These of the CPU device's headers are plain C++ over a few functions, which gpukit_hip/shared.h
 // has for a wavefront.
-constexpr std::array shared_in_prelude{"gpukit_cpu/simd.h", "gpukit_cpu/traits.h"};
+constexpr std::array shared_in_prelude{"gpukit_cpu/simd.h", "gpukit_cpu/traits.h",
+                                       "gpukit_cpu/vectors.h"};
 constexpr std::array shared_headers{"cooperative_groups.h", "cub/cub.cuh", "gpukit_cpu/cub_move.h",
                                     "gpukit_cpu/cub_reduce.h", "gpukit_cpu/cub_scan.h"};
 
 constexpr std::string_view macros_header = "gpukit_cpu/hip_macros.h";
 
-constexpr std::string_view left_out_note = "left out, as headers for the host:";
-
 struct Alias {
   std::string_view target;
-  std::array<std::string_view, 9> names;
+  std::array<std::string_view, 11> names;
 };
 
 constexpr std::array aliases{
     Alias{"cuda_runtime.h",
           {"cuda.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
-           "vector_types.h", "vector_functions.h", "math_functions.h"}},
+           "vector_types.h", "vector_functions.h", "math_functions.h", "builtin_types.h",
+           "device_atomic_functions.h"}},
     Alias{"cooperative_groups.h", {"cooperative_groups/reduce.h", "cooperative_groups/scan.h"}},
     Alias{"cub/cub.cuh",
           {"cub/block/block_reduce.cuh", "cub/block/block_scan.cuh", "cub/block/block_load.cuh",
@@ -45,7 +44,8 @@ constexpr std::array aliases{
     Alias{"hip/hip_runtime.h",
           {"hip/hip_runtime_api.h", "hip/hip_common.h", "hip/hip_vector_types.h",
            "hip/device_functions.h", "hip/math_functions.h", "hip/hip_math_constants.h",
-           "hip/hip_complex.h", "hip/hip_fp16.h", "hip/hip_bfloat16.h"}},
+           "hip/hip_complex.h", "hip/hip_fp16.h", "hip/hip_bfloat16.h", "hip/hip_ext.h",
+           "hip/hiprtc.h"}},
 };
 
 std::string_view cpu_file(std::string_view name) {
@@ -77,7 +77,10 @@ struct Fallbacks {
     std::string text{cpu_file(name)};
     for (std::size_t at = 0; (at = text.find("\"../gpukit_cpu/cub_")) != std::string::npos;)
       text.erase(at + 1, 3);
-    all.push_back({name, support::format("#include <gpukit_hip/shared.h>\n"
+    all.push_back({name, support::format("#if __GPUKIT_WARP__ != 32\n"
+                                         "#error this header of CUDA needs warps of 32 lanes; add "
+                                         "GPUKIT_WARP_SIZE=32 to the defines\n#endif\n"
+                                         "#include <gpukit_hip/shared.h>\n"
                                          "#pragma clang force_cuda_host_device begin\n{}"
                                          "#pragma clang force_cuda_host_device end\n",
                                          text)});
@@ -91,8 +94,10 @@ struct Fallbacks {
       return;
     all.push_back({header.name, is_body ? header.text
                                         : "#include <gpukit_hip/standard.h>\n"
+                                          "#pragma clang force_cuda_host_device begin\n"
                                           "#include <gpukit_std/traits.cuh>\n" +
-                                              header.text});
+                                              header.text +
+                                              "#pragma clang force_cuda_host_device end\n"});
   }
 
   std::vector<compile::Header> all;
@@ -123,28 +128,6 @@ std::string headers_identity() {
     return key.hash();
   }();
   return support::format("{:x}", hash[0]);
-}
-
-std::string hint_for_missing_header(std::string_view message) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> counterparts{
-      {{"mma.h", "rocWMMA"},
-       {"curand", "hipRAND"},
-       {"cub/", "hipCUB"},
-       {"thrust/", "rocThrust"},
-       {"cuda/", "libhipcxx"}}};
-  // One that is not found is left out of a whole program.
-  std::string_view left_out = message.substr(std::min(message.find(left_out_note), message.size()));
-  left_out = left_out.substr(0, left_out.find('\n'));
-  for (const auto& [start, counterpart] : counterparts) {
-    if (compile::says_not_found(compile::first_error(message), support::format("'{}", start)) ||
-        left_out.find(support::format(" {}", start)) != std::string_view::npos) {
-      return support::format(
-          "{} is only for NVIDIA's GPUs; put what needs it under #ifndef __HIP__, and on AMD's "
-          "use {}",
-          start, counterpart);
-    }
-  }
-  return "";
 }
 
 }  // namespace gpukit::backend::hip

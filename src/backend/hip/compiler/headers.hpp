@@ -19,8 +19,4 @@ std::string write_prelude(const compile::Workspace& workspace);
 // Changes whenever one of them does.
 std::string headers_identity();
 
-// What to use in place of a header of NVIDIA's that a failed compile's `message` says was not
-// found, or "".
-std::string hint_for_missing_header(std::string_view message);
-
 }  // namespace gpukit::backend::hip

@@ -2,12 +2,13 @@ sources += files(
   'compiler.cpp',
   'dialect.cpp',
   'headers.cpp',
+  'hints.cpp',
   'hiprtc.cpp',
 )
-parser_sources += files('lanes.cpp')
 
 sources += custom_target(
   input: files(
+    'runtime/cuComplex.h',
     'runtime/cuda_bf16.h',
     'runtime/cuda_fp16.h',
     'runtime/cuda_fp8.h',
@@ -18,15 +19,20 @@ sources += custom_target(
     'runtime/gpukit_hip/faults.h',
     'runtime/gpukit_hip/float8.h',
     'runtime/gpukit_hip/halves.h',
+    'runtime/gpukit_hip/new.h',
     'runtime/gpukit_hip/prelude.h',
     'runtime/gpukit_hip/rounding.h',
     'runtime/gpukit_hip/shared.h',
     'runtime/gpukit_hip/standard.h',
+    'runtime/gpukit_hip/vectors.h',
     'runtime/gpukit_hip/warp_names.h',
     'runtime/gpukit_hip/warps.h',
+    'runtime/gpukit_hip/wavefront.h',
     'runtime/hip/hip_bf16.h',
     'runtime/hip/hip_cooperative_groups.h',
+    'runtime/hip/hip_fp8.h',
     'runtime/hip/hip_runtime.h',
+    'runtime/math_constants.h',
   ),
   output: 'hip_runtime_files.cpp',
   command: [

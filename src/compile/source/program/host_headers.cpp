@@ -208,6 +208,9 @@ bool HostHeaders::is_on_host(const std::string& name) {
 }
 
 bool HostHeaders::note_use(std::string_view name) {
+  // A test of such a macro only asks whether the library is there. Without the toolkit it is not.
+  const bool is_guard = name.ends_with("_H_") || name.ends_with("API");
+  if (is_guard && !toolkit_path("cuda_runtime.h")) return false;
   if (!skipped_libraries_.empty() && is_listed(handle_names, name)) name = "cuComplex";
   return std::erase_if(skipped_libraries_, [&](std::size_t i) {
            return is_listed(libraries.at(i).names, name) && used_libraries_.insert(i).second;

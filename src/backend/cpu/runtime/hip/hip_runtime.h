@@ -3,7 +3,7 @@
 
 #include "../gpukit_cpu/hip_macros.h"
 
-#if defined(GPUKIT_WARP_SIZE) && GPUKIT_WARP_SIZE != 32
+#if defined(GPUKIT_WARP_SIZE) && GPUKIT_WARP_SIZE > 32
 #error "gpukit_cpu: warps of 64 lanes"
 #endif
 
@@ -13,6 +13,18 @@
 #define __AMDGCN_WAVEFRONT_SIZE__ 32
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
+
+// HIP aligns these to their size.
+#define long4 long4_32a
+#define make_long4 make_long4_32a
+#define ulong4 ulong4_32a
+#define make_ulong4 make_ulong4_32a
+#define longlong4 longlong4_32a
+#define make_longlong4 make_longlong4_32a
+#define ulonglong4 ulonglong4_32a
+#define make_ulonglong4 make_ulonglong4_32a
+#define double4 double4_32a
+#define make_double4 make_double4_32a
 
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd

@@ -6,6 +6,7 @@
 
 // clang-format off
 struct alignas(2) __nv_bfloat16_raw { unsigned short x; };
+struct alignas(4) __nv_bfloat162_raw { unsigned short x, y; };
 
 struct alignas(2) __nv_bfloat16 {
   __nv_bfloat16() = default;
@@ -28,6 +29,12 @@ struct alignas(2) __nv_bfloat16 {
 struct alignas(4) __nv_bfloat162 {
   __nv_bfloat162() = default;
   constexpr __nv_bfloat162(__nv_bfloat16 low, __nv_bfloat16 high) : x(low), y(high) {}
+  constexpr __nv_bfloat162(__nv_bfloat162_raw raw) : x(__nv_bfloat16_raw{raw.x}), y(__nv_bfloat16_raw{raw.y}) {}
+
+  constexpr operator __nv_bfloat162_raw() const { return {x.__x, y.__x}; }
+#if __GPUKIT_HIP_SOURCE__
+  __device__ operator float2() const { return make_float2(x, y); }
+#endif
 
   __nv_bfloat16 x, y;
 };
@@ -93,6 +100,10 @@ __device__ inline __GPUKIT_B2 __halves2bfloat162(__GPUKIT_B x, __GPUKIT_B y) { r
 __device__ inline __GPUKIT_B2 make_bfloat162(__GPUKIT_B x, __GPUKIT_B y) { return {x, y}; }
 __device__ inline __GPUKIT_B __low2bfloat16(__GPUKIT_B2 a) { return a.x; }
 __device__ inline __GPUKIT_B __high2bfloat16(__GPUKIT_B2 a) { return a.y; }
+__device__ inline __GPUKIT_B2 __low2bfloat162(__GPUKIT_B2 a) { return {a.x, a.x}; }
+__device__ inline __GPUKIT_B2 __high2bfloat162(__GPUKIT_B2 a) { return {a.y, a.y}; }
+__device__ inline __GPUKIT_B2 __lows2bfloat162(__GPUKIT_B2 a, __GPUKIT_B2 b) { return {a.x, b.x}; }
+__device__ inline __GPUKIT_B2 __highs2bfloat162(__GPUKIT_B2 a, __GPUKIT_B2 b) { return {a.y, b.y}; }
 __device__ inline float __low2float(__GPUKIT_B2 a) { return a.x; }
 __device__ inline float __high2float(__GPUKIT_B2 a) { return a.y; }
 __device__ inline unsigned short __bfloat16_as_ushort(__GPUKIT_B x) { return x.__x; }

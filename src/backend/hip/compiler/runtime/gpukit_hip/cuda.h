@@ -72,6 +72,11 @@ __GPUKIT_OVERRIDE unsigned __fns(unsigned mask, unsigned base, int offset) {
   __GPUKIT_OVERRIDE unsigned Signed name(unsigned Signed a, Signed b) { return name(b, a); }
 __GPUKIT_MIXED(min, <, int) __GPUKIT_MIXED(min, <, long) __GPUKIT_MIXED(min, <, long long)
 __GPUKIT_MIXED(max, >, int) __GPUKIT_MIXED(max, >, long) __GPUKIT_MIXED(max, >, long long)
+#define __GPUKIT_TYPED(prefix, T)                                                       \
+  template <int = 0> __device__ inline T prefix##min(T a, T b) { return a < b ? a : b; } \
+  template <int = 0> __device__ inline T prefix##max(T a, T b) { return a < b ? b : a; }
+__GPUKIT_TYPED(u, unsigned) __GPUKIT_TYPED(ll, long long) __GPUKIT_TYPED(ull, unsigned long long)
+template <int = 0> __device__ inline float __tanhf(float x) { return tanhf(x); }
 #define __popc __gpukit_popc
 #define __popcll __gpukit_popcll
 #define __ffs __gpukit_ffs
@@ -87,6 +92,10 @@ template <int = 0> __device__ inline void __nanosleep(unsigned nanoseconds) {
 }
 
 __GPUKIT_OVERRIDE unsigned __isShared(const void* address) { return __builtin_amdgcn_is_shared((const __attribute__((address_space(0))) void*)address); }
+template <int = 0> __device__ inline unsigned __isLocal(const void* address) { return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void*)address); }
+template <int = 0> __device__ inline unsigned __isGlobal(const void* address) { return !__isShared(address) && !__isLocal(address); }
+template <int = 0> __device__ inline __SIZE_TYPE__ __cvta_generic_to_global(const void* address) { return (__SIZE_TYPE__)address; }
+template <int = 0> __device__ inline void* __cvta_global_to_generic(__SIZE_TYPE__ address) { return (void*)address; }
 template <int = 0> __device__ inline __SIZE_TYPE__ __cvta_generic_to_shared(const void* address) { return (__SIZE_TYPE__)(const __attribute__((address_space(3))) void*)address; }
 template <int = 0> __device__ inline void* __cvta_shared_to_generic(__SIZE_TYPE__ offset) { return (void*)(__attribute__((address_space(3))) void*)offset; }
 
@@ -113,8 +122,10 @@ __GPUKIT_BLOCK_ATOMIC(atomicAdd) __GPUKIT_BLOCK_ATOMIC(atomicSub) __GPUKIT_BLOCK
 __GPUKIT_BLOCK_ATOMIC(atomicMin) __GPUKIT_BLOCK_ATOMIC(atomicMax) __GPUKIT_BLOCK_ATOMIC(atomicInc)
 __GPUKIT_BLOCK_ATOMIC(atomicDec) __GPUKIT_BLOCK_ATOMIC(atomicCAS) __GPUKIT_BLOCK_ATOMIC(atomicAnd)
 __GPUKIT_BLOCK_ATOMIC(atomicOr) __GPUKIT_BLOCK_ATOMIC(atomicXor)
+template <int = 0> __device__ inline unsigned atomicInc_system(unsigned* address, unsigned most) { return __builtin_amdgcn_atomic_inc32(address, most, __ATOMIC_RELAXED, ""); }
+template <int = 0> __device__ inline unsigned atomicDec_system(unsigned* address, unsigned most) { return __builtin_amdgcn_atomic_dec32(address, most, __ATOMIC_RELAXED, ""); }
 
 #pragma clang force_cuda_host_device begin
 #include <gpukit_cpu/simd.h>
 #pragma clang force_cuda_host_device end
-    // clang-format on
+// clang-format on

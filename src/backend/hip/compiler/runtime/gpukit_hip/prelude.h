@@ -20,11 +20,20 @@
 #define offsetof(type, member) __builtin_offsetof(type, member)
 #endif
 
+// clang-format off
+#if !__GPUKIT_HIP_SOURCE__
+#include "vectors.h"
+#endif
 #include "faults.h"
 #include "warps.h"
-// These need the above.
 #include "warp_names.h"
+#include "wavefront.h"
+// clang-format on
 
 #if !__GPUKIT_HIP_SOURCE__
 #include "cuda.h"
+#endif
+// A source that is written for hiprtc may define these itself.
+#if !__GPUKIT_HIP_SOURCE__ || defined(__GPUKIT_AS_NVCC__)
+#include "new.h"
 #endif

@@ -2,10 +2,6 @@
 // here, so AMD's GPUs take those headers too.
 #pragma once
 
-#if __GPUKIT_WARP__ != 32
-#error "this header of CUDA's needs warps of 32 lanes; add GPUKIT_WARP_SIZE=32 to the defines"
-#endif
-
 #pragma clang force_cuda_host_device begin
 #include <gpukit_cpu/traits.h>
 #pragma clang force_cuda_host_device end

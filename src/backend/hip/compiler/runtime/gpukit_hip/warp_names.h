@@ -6,6 +6,18 @@
 #define __GPUKIT_SITE const char* = nullptr, unsigned = 0
 using __gpukit_warp = gpukit_hip::Warp<__GPUKIT_WARP__>;
 
+// On all whose result depends on the width of a warp. HIP source may count on 32 lanes or on 64,
+// and nothing in it tells which.
+#define __GPUKIT_REFUSED __attribute__((unavailable(                                                \
+    "it depends on the width of a warp, and this GPU has 64 lanes; add one of these to the "        \
+    "defines: GPUKIT_WARP_SIZE=32 to get warps of 32, GPUKIT_WARP_SIZE=64 if the source is right "  \
+    "for 64, or GPUKIT_WARP_SIZE=any if it is right for both")))
+#if __GPUKIT_WARP__ == 64 && !__GPUKIT_LANES_STATED__
+#define __GPUKIT_BY_WIDTH __GPUKIT_REFUSED
+#else
+#define __GPUKIT_BY_WIDTH
+#endif
+
 template <class Mask = __gpukit_warp::Mask>
 __device__ inline void __gpukit_syncwarp(Mask = 0, __GPUKIT_SITE) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
@@ -13,11 +25,11 @@ __device__ inline void __gpukit_syncwarp(Mask = 0, __GPUKIT_SITE) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-__device__ inline __gpukit_warp::Mask __gpukit_activemask(__GPUKIT_SITE) { return __gpukit_warp::ballot(~__gpukit_warp::Mask{0}, true); }
+__GPUKIT_BY_WIDTH __device__ inline __gpukit_warp::Mask __gpukit_activemask(__GPUKIT_SITE) { return __gpukit_warp::ballot(~__gpukit_warp::Mask{0}, true); }
 
 #define __GPUKIT_VOTE(Result, name, result)                                                  \
   template <class Mask>                                                                      \
-  __device__ inline Result __gpukit_##name##_sync(Mask given, int predicate, __GPUKIT_SITE) { \
+  __GPUKIT_BY_WIDTH __device__ inline Result __gpukit_##name##_sync(Mask given, int predicate, __GPUKIT_SITE) { \
     const auto mask = __gpukit_warp::checked(given);                                         \
     [[maybe_unused]] const auto yes = __gpukit_warp::ballot(mask, predicate), no = __gpukit_warp::ballot(mask, !predicate); \
     return result;                                                                           \
@@ -29,9 +41,13 @@ __GPUKIT_VOTE(int, uni, yes == 0 || no == 0)
 
 #define __GPUKIT_SHUFFLE(name, source)                                                        \
   template <class Mask, class T, class Value = decltype(gpukit_hip::promoted(*(T*)nullptr))>  \
-  __device__ inline Value __gpukit_##name##_sync(Mask mask, T value, unsigned operand, int width = __GPUKIT_WARP__) { \
+  __device__ inline Value __gpukit_##name##_sync(Mask mask, T value, unsigned operand, int width) { \
     __gpukit_warp::checked(mask);                                                             \
     return __gpukit_warp::read<Value>(value, __gpukit_warp::source(operand % __GPUKIT_WARP__, width)); \
+  }                                                                                           \
+  template <class Mask, class T, class Value = decltype(gpukit_hip::promoted(*(T*)nullptr))>  \
+  __GPUKIT_BY_WIDTH __device__ inline Value __gpukit_##name##_sync(Mask mask, T value, unsigned operand) { \
+    return __gpukit_##name##_sync(mask, value, operand, __GPUKIT_WARP__);                     \
   }
 __GPUKIT_SHUFFLE(shfl, at)
 __GPUKIT_SHUFFLE(shfl_up, up)
@@ -39,12 +55,12 @@ __GPUKIT_SHUFFLE(shfl_down, down)
 __GPUKIT_SHUFFLE(shfl_xor, across)
 
 template <class Mask, class T>
-__device__ inline __gpukit_warp::Mask __gpukit_match_any_sync(Mask mask, T value, __GPUKIT_SITE) {
+__GPUKIT_BY_WIDTH __device__ inline __gpukit_warp::Mask __gpukit_match_any_sync(Mask mask, T value, __GPUKIT_SITE) {
   return __gpukit_warp::match(__gpukit_warp::checked(mask), value);
 }
 
 template <class Mask, class T>
-__device__ inline __gpukit_warp::Mask __gpukit_match_all_sync(Mask given, T value, int* all_equal, __GPUKIT_SITE) {
+__GPUKIT_BY_WIDTH __device__ inline __gpukit_warp::Mask __gpukit_match_all_sync(Mask given, T value, int* all_equal, __GPUKIT_SITE) {
   const auto mask = __gpukit_warp::checked(given), same = __gpukit_warp::match(mask, value);
   *all_equal = same == __gpukit_warp::ballot(mask, true);
   return *all_equal ? mask : 0;
@@ -52,7 +68,7 @@ __device__ inline __gpukit_warp::Mask __gpukit_match_all_sync(Mask given, T valu
 
 #define __GPUKIT_REDUCE(name, combined)                                                       \
   template <class Mask, class T, class Value = decltype(gpukit_hip::promoted(*(T*)nullptr))>  \
-  __device__ inline Value __gpukit_reduce_##name##_sync(Mask mask, T value) {                 \
+  __GPUKIT_BY_WIDTH __device__ inline Value __gpukit_reduce_##name##_sync(Mask mask, T value) { \
     return __gpukit_warp::reduce<Value>(__gpukit_warp::checked(mask), value, [](Value a, Value b) { return combined; }); \
   }
 __GPUKIT_REDUCE(add, a + b)
@@ -83,49 +99,5 @@ __GPUKIT_REDUCE(xor, a ^ b)
 
 // In ROCm 7 it is no constant.
 #define warpSize __gpukit_warp_size
-constexpr int warpSize = __GPUKIT_WARP__;
-
-// What HIP has for a whole wavefront, if a warp is half of one.
-#if __GPUKIT_WARP__ != __GPUKIT_WAVEFRONT__
-
-template <class... Arguments>
-__device__ int __gpukit_spans_a_wavefront(Arguments...) __attribute__((unavailable(
-    "it is not known whether this is meant for 32 lanes or for this GPU's 64; use a _sync intrinsic, "
-    "or include <hip/hip_runtime.h> for 64, or add GPUKIT_WARP_SIZE=32 or 64 to the defines")));
-
-#if __GPUKIT_LANES_STATED__
-#define __shfl(...) __shfl_sync(~0U, __VA_ARGS__)
-#define __shfl_up(...) __shfl_up_sync(~0U, __VA_ARGS__)
-#define __shfl_down(...) __shfl_down_sync(~0U, __VA_ARGS__)
-#define __shfl_xor(...) __shfl_xor_sync(~0U, __VA_ARGS__)
-#define __ballot(...) __ballot_sync(~0U, __VA_ARGS__)
-#define __any(...) __any_sync(~0U, __VA_ARGS__)
-#define __all(...) __all_sync(~0U, __VA_ARGS__)
-#define __lane_id() unsigned(__gpukit_warp::lane())
-#else
-#undef __AMDGCN_WAVEFRONT_SIZE
-#undef __AMDGCN_WAVEFRONT_SIZE__
-#define __AMDGCN_WAVEFRONT_SIZE __gpukit_spans_a_wavefront()
-#define __AMDGCN_WAVEFRONT_SIZE__ __AMDGCN_WAVEFRONT_SIZE
-#define __builtin_amdgcn_wavefrontsize __shfl
-#define __shfl(...) __gpukit_spans_a_wavefront(__VA_ARGS__)
-#define __shfl_up __shfl
-#define __shfl_down __shfl
-#define __shfl_xor __shfl
-#define __ballot __shfl
-#define __any __shfl
-#define __all __shfl
-#define __lane_id __shfl
-#define __builtin_amdgcn_ds_bpermute __shfl
-#define __builtin_amdgcn_ds_permute __shfl
-#define __builtin_amdgcn_ds_swizzle __shfl
-#define __builtin_amdgcn_mov_dpp __shfl
-#define __builtin_amdgcn_update_dpp __shfl
-#define __builtin_amdgcn_readlane __shfl
-#define __builtin_amdgcn_readfirstlane __shfl
-#define __builtin_amdgcn_mbcnt_hi __shfl
-#define __builtin_amdgcn_ballot_w64 __shfl
-#endif
-#define __ballot64(...) __gpukit_spans_a_wavefront(__VA_ARGS__)
-#endif
+__GPUKIT_BY_WIDTH constexpr int warpSize = __GPUKIT_WARP__;
 // clang-format on

@@ -30,9 +30,9 @@ struct Warp {
 
   template <class Given>
   static __device__ Mask checked(Given mask) {
-    static_assert(sizeof mask >= sizeof(Mask),
-                  "this mask has 32 bits, but a warp of HIP source has 64 lanes on this GPU; give "
-                  "it 64 bits, or add GPUKIT_WARP_SIZE=32 to the defines");
+    static_assert(sizeof mask >= sizeof(Mask) || !__GPUKIT_LANES_STATED__,
+                  "this mask has 32 bits, but a warp has 64 lanes here; give it 64 bits, or define "
+                  "GPUKIT_WARP_SIZE as 32");
     static_assert(sizeof mask <= 4 || lanes == __GPUKIT_WAVEFRONT__ || __GPUKIT_LANES_STATED__,
                   "this mask has 64 bits, but a warp of CUDA source has 32 lanes; add "
                   "GPUKIT_WARP_SIZE=32 or 64 to the defines");
