@@ -36,6 +36,7 @@ __device__ unsigned long long ballot_of_64(int predicate) {
 #undef __builtin_amdgcn_ds_bpermute
 #undef warpSize
 #include "warp_names.h"
+#include "wavefront.h"
 
 #if __GPUKIT_WARP__ == 32
 #define ALIKE(name, ...) EXPECT(name##_sync(__VA_ARGS__) == own##name(__VA_ARGS__))
@@ -56,6 +57,11 @@ __global__ void check(int* report) {
     }
   }
   ALIKE(__shfl_down, ~0U, t, 16);
+  EXPECT(__shfl(t, 3) == t / 32 * 32 + 3 && __lane_id() == t % 32);
+  EXPECT(__shfl_down(t, 4, 8) == own__shfl_down(~0U, t, 4, 8));
+  EXPECT(__ballot(t > 30) == own__ballot(~0U, t > 30));
+  EXPECT(__any(t == 40) == t / 32);
+  EXPECT(__all(t != 40) != t / 32);
   EXPECT(warpSize == 32 && __activemask() == ~0U);
   for (const unsigned mask : {~0U, 0xffffU, 0x80000001U, t % 2 == 0 ? 0x55555555U : 0xaaaaaaaaU}) {
     for (const int predicate : {t < 32, t == 40, t % 3 == 0, true}) {
@@ -71,6 +77,8 @@ __global__ void check(int* report) {
   }
   int ours = 0, own = 0;
   EXPECT(__match_all_sync(~0U, t / 48, &ours) == own__match_all(~0U, t / 48, &own) && ours == own);
+  EXPECT(__match_all(t / 48, &ours) == own__match_all(~0U, t / 48, &own) && ours == own);
+  EXPECT(__match_any(value) == own__match_any(~0U, value));
 }
 #else
 __global__ void check(int* report) {
@@ -78,6 +86,13 @@ __global__ void check(int* report) {
   EXPECT(warpSize == 64 && __activemask() == ~0ULL);
   EXPECT(__shfl_down_sync(~0ULL, t, 32) == (t < 32 ? t + 32 : t));
   EXPECT(__shfl_xor_sync(~0ULL, t, 33) == (t ^ 33));
+  // With a width, as on a GPU with 32 lanes.
+  for (const int operand : {1, 16, 31}) {
+    EXPECT(__shfl_sync(~0ULL, t, operand, 32) == own__shfl(~0U, t, operand, 32));
+    EXPECT(__shfl_up_sync(~0ULL, t, operand, 32) == own__shfl_up(~0U, t, operand, 32));
+    EXPECT(__shfl_down_sync(~0ULL, t, operand, 32) == own__shfl_down(~0U, t, operand, 32));
+    EXPECT(__shfl_xor_sync(~0ULL, t, operand, 8) == own__shfl_xor(~0U, t, operand, 8));
+  }
   EXPECT(__ballot_sync(~0ULL, t >= 60) == 0xfULL << 60);
   EXPECT(__match_any_sync(~0ULL, t / 8) == 0xffULL << t / 8 * 8);
   EXPECT(__reduce_add_sync(~0ULL, t) == 2016);

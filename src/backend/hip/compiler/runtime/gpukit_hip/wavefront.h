@@ -41,6 +41,12 @@ __GPUKIT_IF_STATED __device__ inline unsigned __gpukit_lane_id() { return __gpuk
 __GPUKIT_IF_STATED __device__ inline unsigned long long __gpukit_ballot(int predicate) { return __ballot_sync(~0U, predicate); }
 __GPUKIT_IF_STATED __device__ inline int __gpukit_any(int predicate) { return __any_sync(~0U, predicate); }
 __GPUKIT_IF_STATED __device__ inline int __gpukit_all(int predicate) { return __all_sync(~0U, predicate); }
+template <class T> __GPUKIT_IF_STATED __device__ inline unsigned long long __gpukit_match_any(T value) { return __gpukit_warp::match(~0U, value); }
+template <class T> __GPUKIT_IF_STATED __device__ inline unsigned long long __gpukit_match_all(T value, int* all_equal) {
+  const auto active = __gpukit_warp::ballot(~0U, true);
+  *all_equal = __gpukit_warp::match(active, value) == active;
+  return *all_equal ? active : 0;
+}
 
 #define __shfl __gpukit_shfl
 #define __shfl_up __gpukit_shfl_up
@@ -51,6 +57,8 @@ __GPUKIT_IF_STATED __device__ inline int __gpukit_all(int predicate) { return __
 #define __ballot64 __gpukit_ballot
 #define __any __gpukit_any
 #define __all __gpukit_all
+#define __match_any __gpukit_match_any
+#define __match_all __gpukit_match_all
 
 // hiprtc's own groups are made of wavefronts. Only its tiles and larger groups hide that.
 #if __GPUKIT_WARP__ == 32
@@ -66,7 +74,7 @@ __GPUKIT_REFUSED __device__ coalesced_group __gpukit_coalesced_threads();
 #undef __hip_ds_swizzle
 #undef __hip_ds_swizzlef
 #undef __hip_move_dpp
-#pragma GCC poison __lanemask_eq __lanemask_gt __lanemask_lt __match_any __match_all __mbcnt_lo __mbcnt_hi
+#pragma GCC poison __lanemask_eq __lanemask_gt __lanemask_lt __mbcnt_lo __mbcnt_hi
 #pragma GCC poison __hip_ds_bpermute __hip_ds_bpermutef __hip_ds_permute __hip_ds_permutef __hip_readfirstlane
 #pragma GCC poison __hip_ds_swizzle __hip_ds_swizzlef __hip_ds_swizzle_N __hip_ds_swizzlef_N
 #pragma GCC poison __hip_move_dpp __hip_move_dpp_N __reduce_op_sync
