@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "hip.hpp"
+#include "manual.hpp"
 
 namespace {
 
@@ -221,12 +222,18 @@ TEST_CASE("a fatbin holds code for both vendors, and other devices refuse AMD's"
   }
 }
 
-TEST_CASE("the command compiles for a named target") {
+TEST_CASE("the manual's commands compile for a named target") {
   require_hiprtc();
   const test::TempFolder folder;
-  const auto done =
-      test::run({test::variable("GPUKIT_TEST_COMMAND"), "compile", folder.write("a.cu", one_kernel),
-                 "--arch", "gfx942", "-o", folder / "a.hsaco"});
-  CHECK(done.out + done.err == "k(int*)\n");
-  CHECK(Image{test::read_file(folder / "a.hsaco")}.target() == "gfx942");
+  folder.write("kernels.cu", one_kernel);
+  std::filesystem::create_symlink(test::variable("GPUKIT_TEST_COMMAND"), folder / "gpukit");
+  std::string script = "cd \"$0\"; PATH=$PWD:$PATH\n";
+  for (const test::Block& block : test::blocks_of(path_of("docs/hip.md"))) {
+    if (block.note == "run by tests/hip/compiler.cpp") script += block.text;
+  }
+  const auto done = test::run({"bash", "-euc", script, folder.path()});
+  CHECK(done.out + done.err == "k(int*)\nk(int*)\n");
+  CHECK(Image{test::read_file(folder / "kernels.hsaco")}.target() == "gfx942");
+  CHECK_THAT(Image{test::read_file(folder / "kernels.fatbin")}.target(),
+             test::Contains("sm_90", "gfx90a", "gfx1100"));
 }

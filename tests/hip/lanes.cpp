@@ -116,6 +116,10 @@ TEST_CASE("what would span both warps of a wavefront is refused") {
   check_refused("", "A", spanning, "GPUKIT_WARP_SIZE=64");
   check_refused("", "A", {"v = __shfl_down(v, 1);", "v = __shfl(v, 0, 64);", "v = __ballot(v);"},
                 "GPUKIT_WARP_SIZE=32");
+  check_refused("", "A",
+                {"v = __shfl_xor_sync(~0U, v, x[0], 64);", "v = __shfl_sync(~0U, v, 40, 64);",
+                 "v = __shfl_up_sync(~0U, v, 1, 64);", "v = __shfl_down_sync(~0U, v, 32, 64);"},
+                "GPUKIT_WARP_SIZE=64");
 }
 
 TEST_CASE("a mask of the other width is refused") {

@@ -18,6 +18,15 @@ using __gpukit_warp = gpukit_hip::Warp<__GPUKIT_WARP__>;
 #define __GPUKIT_BY_WIDTH
 #endif
 
+// A source for both vendors may choose a width of 64 by AMD's macros, and yet count as CUDA.
+#if __GPUKIT_WARP__ < __GPUKIT_WAVEFRONT__ && !__GPUKIT_LANES_STATED__
+#define __GPUKIT_WITHIN_WARP(width) __attribute__((diagnose_if(width > 32,                          \
+    "this exceeds the width of a warp, which is 32 in CUDA source; if the source is right for "     \
+    "64 lanes, add GPUKIT_WARP_SIZE=64 to the defines", "error")))
+#else
+#define __GPUKIT_WITHIN_WARP(width)
+#endif
+
 template <class Mask = __gpukit_warp::Mask>
 __device__ inline void __gpukit_syncwarp(Mask = 0, __GPUKIT_SITE) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
@@ -41,7 +50,7 @@ __GPUKIT_VOTE(int, uni, yes == 0 || no == 0)
 
 #define __GPUKIT_SHUFFLE(name, source)                                                        \
   template <class Mask, class T, class Value = decltype(gpukit_hip::promoted(*(T*)nullptr))>  \
-  __device__ inline Value __gpukit_##name##_sync(Mask mask, T value, unsigned operand, int width) { \
+  __device__ inline Value __gpukit_##name##_sync(Mask mask, T value, unsigned operand, int width) __GPUKIT_WITHIN_WARP(width) { \
     __gpukit_warp::checked(mask);                                                             \
     return __gpukit_warp::read<Value>(value, __gpukit_warp::source(operand % __GPUKIT_WARP__, width)); \
   }                                                                                           \
