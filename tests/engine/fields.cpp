@@ -202,3 +202,39 @@ TEST_CASE("a struct of a hundred buffers works, with every field checked") {
   CHECK_FAILS(stream.launch(many, one, gpukit_arg_fields(all.data(), all.size())), invalid,
               "field 101");
 }
+
+// Enough of them change for a GPU to patch them itself, which needs the driver's own layout.
+TEST_CASE("a batch patches arguments of every size and alignment") {
+  struct alignas(16) Quad {
+    int v[4];
+  };
+  struct alignas(64) Wide {
+    int v[64];
+  };
+  const Kernel sum = Module::compile(test::context(), R"(
+struct alignas(16) Quad { int v[4]; };
+struct alignas(64) Wide { int v[64]; };
+__global__ void sum(signed char a, Quad b, short c, double d, int e, Wide f, int* out, bool g) {
+  *out = a + 2 * b.v[0] + 3 * b.v[3] + 5 * c + 7 * int(d) + 11 * e + 13 * f.v[0] + 17 * f.v[63] + g;
+})")
+                         .kernel("sum");
+  const int launches = GENERATE(3, 16, 100);
+  const Stream stream{test::context()};
+  const Buffer<int> out{test::context(), launches};
+  for (int round = 0; round < 8; ++round) {
+    std::vector<int> expected(launches);
+    stream.batch([&] {
+      for (int i = 0; i < launches; ++i) {
+        const int x = round < 6 || i % 2 == 0 ? i + round : i;
+        Wide wide{{x + 6}};
+        wide.v[63] = x + 7;
+        stream.launch(sum, grid(1).block(1), static_cast<std::int8_t>(x),
+                      Quad{{x + 1, 0, 0, x + 2}}, static_cast<std::int16_t>(x + 3), x + 4.0, x + 5,
+                      wide, out.from(i), x % 2 != 0);
+        expected[i] = 59 * x + 303 + x % 2;
+      }
+    });
+    CAPTURE(launches, round);
+    CHECK(out.read() == expected);
+  }
+}
