@@ -80,8 +80,10 @@ typedef struct gpukit_buffer_info {
 
 /**
  * Allocates `size` bytes with unspecified contents, aligned to 256 bytes; 0 is allowed. The buffer
- * is valid on every stream unless the options name one. Blocks only if memory is short: it then
- * waits for the memory of destroyed buffers, frees what it has cached, and tries again.
+ * is valid on every stream unless the options name one. Blocks if memory is short: it then
+ * waits for the memory of destroyed buffers, frees what it has cached, and tries again. Any kind
+ * but GPUKIT_MEMORY_DEVICE can also block at GPUKIT_LIMIT_BACKLOG_BYTES or _COUNT, and pinned
+ * memory when it would exceed twice its peak use plus GPUKIT_LIMIT_IDLE_MEMORY_BYTES.
  * @return GPUKIT_OK, GPUKIT_ERROR_OUT_OF_MEMORY or GPUKIT_ERROR_UNSUPPORTED.
  */
 GPUKIT_API gpukit_status gpukit_buffer_create(gpukit_context context, uint64_t size,
@@ -90,7 +92,8 @@ GPUKIT_API gpukit_status gpukit_buffer_create(gpukit_context context, uint64_t s
 
 /**
  * Page-locks the caller's host memory, so that kernels and asynchronous copies can use it. The
- * caller keeps it valid as gpukit_borrow_options describes. Blocks while the pages are locked.
+ * caller keeps it valid as gpukit_borrow_options describes. Blocks while the pages are locked,
+ * and at GPUKIT_LIMIT_BACKLOG_BYTES or _COUNT.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if it is registered already;
  *   GPUKIT_ERROR_UNSUPPORTED.
  */

@@ -23,7 +23,7 @@ class Device {
   explicit Device(gpukit_device handle) noexcept : handle_(handle) {}
   explicit Device(int) = delete;  ///< get() takes an index.
 
-  /** As gpukit_device_find(). With no query, the first CUDA GPU. */
+  /** As gpukit_device_find(). With no query, the first CUDA GPU, or else the first HIP GPU. */
   static Device find(const char* query = nullptr, Where where = {}) {
     Device device;
     GPUKIT_TRY(gpukit_device_find, query, &device.handle_);

@@ -21,6 +21,8 @@
  *   and in the place of those called `reserved` or `unused`. So set fields by name, and not those.
  * - **Uses.** Work *uses* the buffers, kernels and other objects that it is given. gpukit *tracks*
  *   those uses: it frees nothing that queued work uses, and a blocking read or write waits for it.
+ * - **Native handles.** Where a comment names CUDA's type or attribute, an AMD GPU has HIP's, such
+ *   as `hipStream_t` for `CUstream`.
  * - **Open sets.** Later versions add statuses, backends, features and kinds.
  */
 #ifndef GPUKIT_GPUKIT_H

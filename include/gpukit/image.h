@@ -108,8 +108,8 @@ typedef struct gpukit_cache_info {
  * UTF-8, UTF-16 or UTF-32. Blocks.
  *
  * Since 0.2, the source may be PTX, and `target` may be a list such as "sm_80,sm_90,compute_90".
- * A list gives a fatbin, with a cubin for each "sm_", PTX for each "compute_", and for "cpu" an
- * image for the CPU device.
+ * A list gives a fatbin, with a cubin for each "sm_", PTX for each "compute_", an AMD code
+ * object for each "gfx", and for "cpu" an image for the CPU device.
  * @return GPUKIT_OK; GPUKIT_ERROR_COMPILE; GPUKIT_ERROR_UNAVAILABLE without a compiler;
  *   GPUKIT_ERROR_UNSUPPORTED for a target or format that it cannot produce.
  */
@@ -129,7 +129,8 @@ GPUKIT_API gpukit_status gpukit_image_compile_file(const char* target, gpukit_fo
 
 /**
  * Checks and copies PTX, a cubin, a fatbin or LTO IR, to list its kernels or to link it. Since 0.2,
- * it also takes an object file from `nvcc -dc`, or an archive of those. Does not block.
+ * it also takes an AMD code object, an object file from `nvcc -dc`, or an archive of such files.
+ * Does not block.
  * @return GPUKIT_OK or GPUKIT_ERROR_INVALID_IMAGE.
  */
 GPUKIT_API gpukit_status gpukit_image_create(const void* bytes, uint64_t size, gpukit_image* image);
@@ -149,8 +150,8 @@ GPUKIT_API gpukit_status gpukit_image_link(const char* target, const gpukit_imag
 
 /**
  * Puts builds of one program for different targets into a fatbin, from which a device loads the one
- * that suits it. The inputs are cubins, PTX, other fatbins and at most one image for the CPU
- * device, and stay the caller's. Does not block.
+ * that suits it. The inputs are cubins, PTX, AMD code objects, other fatbins and at most one image
+ * for the CPU device, and stay the caller's. Does not block.
  * @return GPUKIT_OK; GPUKIT_ERROR_INVALID_ARGUMENT if two are for one target;
  *   GPUKIT_ERROR_UNSUPPORTED for another format, or if none is for a GPU.
  * @since 0.2

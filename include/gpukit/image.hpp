@@ -102,7 +102,7 @@ class Image : public Handle<Image, gpukit_image, gpukit_image_destroy> {
   /** An empty object. */
   Image() = default;
 
-  /** Checks and copies PTX, a cubin, a fatbin, LTO IR, an object file or an archive. */
+  /** Checks and copies compiled code of any kind that gpukit_image_create() takes. */
   explicit Image(Bytes contents, Where where = {}) {
     GPUKIT_TRY(gpukit_image_create, contents.data(), contents.size(), output());
   }
