@@ -11,6 +11,7 @@ namespace gpukit::support {
 namespace {
 
 constexpr std::chrono::seconds idle_thread_life{10};
+constexpr std::size_t spare_threads = 4;  // beyond one for each CPU
 
 }  // namespace
 
@@ -145,6 +146,8 @@ bool ThreadPool::sleep(Lock& lock) {
     timing_ = false;
     return true;
   }
+  // Sleepers are woken in turn, so with a little steady work none would ever count as idle.
+  if (sleeping_ > most_helpers_ + spare_threads) return false;
   ++sleeping_;
   bool idle = false;
   if (threads_ == 1) {

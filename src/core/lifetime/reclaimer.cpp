@@ -53,18 +53,23 @@ std::vector<std::shared_ptr<Reclaimer>> Reclaimer::all() {
   return all;
 }
 
-// A loop stops before its last look, so that a start() in between is never lost.
-void Reclaimer::start(std::atomic<bool>& running, support::ThreadPool::Delay first,
-                      Again (Reclaimer::*step)()) {
-  if (running || !support::attempt("start a thread", [] { support::thread_pool().start(); }) ||
-      running.exchange(true)) {
+// A step can block, so a call meanwhile only asks for another. That is withdrawn before a step
+// looks, and looked for after the loop has stopped, so it is never lost.
+void Reclaimer::start(Loop& loop, support::ThreadPool::Delay first, Again (Reclaimer::*step)()) {
+  if (loop.wanted || !support::attempt("start a thread", [] { support::thread_pool().start(); }))
     return;
-  }
-  support::thread_pool().repeat(first, [self = shared_from_this(), &running, step]() -> Again {
-    running = false;
+  loop.wanted = true;
+  if (loop.running.exchange(true)) return;
+  support::thread_pool().repeat(first, [self = shared_from_this(), &loop, first, step]() -> Again {
+    loop.wanted = false;
     Again again = tidy_interval;
     support::attempt("release what was destroyed", [&] { again = std::invoke(step, self); });
-    return again && !running.exchange(true) ? again : std::nullopt;
+    if (again) {
+      loop.wanted = true;
+      return again;
+    }
+    loop.running = false;
+    return loop.wanted && !loop.running.exchange(true) ? Again{first} : std::nullopt;
   });
 }
 

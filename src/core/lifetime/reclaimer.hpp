@@ -84,7 +84,7 @@ class Reclaimer : public std::enable_shared_from_this<Reclaimer>, support::Immov
   void defer(std::unique_ptr<Garbage> garbage, Stamps&& last_uses);
   // Call it after adding to the cache.
   void tidy_soon() {
-    if (!tidying_.load()) [[unlikely]]
+    if (!tidying_.wanted.load()) [[unlikely]]
       start_tidying();
   }
 
@@ -142,12 +142,17 @@ class Reclaimer : public std::enable_shared_from_this<Reclaimer>, support::Immov
     std::multimap<Epoch, Entry> entries;
   };
 
+  // Steps on the thread pool.
+  struct Loop {
+    std::atomic<bool> running{false};
+    std::atomic<bool> wanted{false};  // another step is to come
+  };
+
   // These need the lock.
   std::unique_ptr<Garbage> file(Entry entry);
   std::unique_ptr<Garbage> remove_from_backlog(const std::deque<Entry>::iterator& entry);
 
-  void start(std::atomic<bool>& running, support::ThreadPool::Delay first,
-             Again (Reclaimer::*step)());
+  void start(Loop& loop, support::ThreadPool::Delay first, Again (Reclaimer::*step)());
   void start_tidying();
   Again collect();
   void collect_from(const std::shared_ptr<Timeline>& timeline, Epoch epoch);
@@ -164,8 +169,8 @@ class Reclaimer : public std::enable_shared_from_this<Reclaimer>, support::Immov
   std::shared_ptr<EventWatcher> events_ = std::make_shared<EventWatcher>();
   std::unique_ptr<Cache> cache_;  // outlives the garbage, which may return to it
 
-  std::atomic<bool> collecting_{false};
-  std::atomic<bool> tidying_{false};
+  Loop collecting_;
+  Loop tidying_;
   std::atomic<bool> closing_{false};
 
   std::shared_mutex open_;  // held by other than the context's own calls, to keep finish() away
