@@ -2,6 +2,7 @@
 #include <cudaTypedefs.h>
 
 #include <atomic>
+#include <filesystem>
 #include <future>
 #include <thread>
 
@@ -129,6 +130,23 @@ TEST_CASE_METHOD(Steps, "beside another library's kernel, a destroy under budget
   CHECK(control().count("cuMemFree") == 0);
   control().release();
   CHECK(test::eventually([&] { return context.memory_info().reserved_bytes == 0; }));
+}
+
+TEST_CASE_METHOD(Steps, "threads do not pile up behind a release that blocks") {
+  const auto threads_now = [] {
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+  };
+  (void)Buffer<int>{context, n};
+  std::vector<int> host(n);
+  control().hold(foreign_stream());
+  (void)Buffer<int>::registered(context, host, [] {});
+  REQUIRE(test::eventually([] { return control().waiting() == 1; }));
+  const auto before = threads_now();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  while (std::chrono::steady_clock::now() < end) (void)Buffer<int>{context, n};
+  CHECK(threads_now() <= before + 2);
+  control().release();
+  context.trim();
 }
 
 TEST_CASE_METHOD(Steps, "the backlog keeps its budget in a context that is never idle") {

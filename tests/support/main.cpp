@@ -61,6 +61,14 @@ int run(Catch::Session& session) {
   const std::string reason = obstacle != nullptr && !is_child() ? obstacle() : "";
   if (reason.empty()) return session.run();
   const auto& config = session.config();
+  if (session.configData().filenamesAsTags) {  // as a run would
+#ifdef GPUKIT_TEST_CATCH2_V3
+    for (auto* info : Catch::getRegistryHub().getTestCaseRegistry().getAllInfos())
+      info->addFilenameTag();
+#else
+    Catch::applyFilenamesAsTags(config);
+#endif
+  }
   counts.skipped =
       Catch::filterTests(Catch::getAllTestCasesSorted(config), config.testSpec(), config).size();
   std::fprintf(stderr, "skipped: every test case: %s\n", reason.c_str());
