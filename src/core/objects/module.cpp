@@ -59,9 +59,10 @@ std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
   const std::scoped_lock lock{loading_};
   auto& function = code_->functions[index];
   if (!function) {
-    function = context().call([&] { return code_->module->function(index); });
-    function->name = kernels()[index].name;
-    if (function->slots.empty()) lay_out_arguments(*function);
+    auto loaded = context().call([&] { return code_->module->function(index); });
+    loaded->name = kernels()[index].name;
+    if (loaded->slots.empty()) lay_out_arguments(*loaded);
+    function = std::move(loaded);
   }
   auto& names = kernel_names_[index];
   if (!names) names = std::make_shared<const std::vector<std::string>>(1, kernels()[index].name);
