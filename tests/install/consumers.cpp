@@ -175,6 +175,30 @@ TEST_CASE("the manual's commands run") {
   }
 }
 
+// To compile once more would take minutes, so the install only lists its files.
+TEST_CASE("the README's install goes where its paths then look") {
+  const auto blocks = test::blocks_of(test::checkout() / "README.md");
+  const auto block =
+      std::ranges::find(blocks, "run by tests/install/consumers.cpp", &test::Block::note);
+  REQUIRE(block != blocks.end());
+  const test::TempFolder folder;
+  const std::string output = shell(folder, R"sh(
+    cp -r "$ROOT"/{meson*,bindings,capi,include,packaging,scripts,src} .
+    export HOME=$HERE GPUKIT_CUDA_PATH=$GPUKIT_TEST_TOOLKIT
+    meson() {
+      if [[ $1 == install ]]; then command meson introspect --installed "$3"; else command meson "$@" >&2; fi
+    }
+  )sh" + block->text + R"sh(
+    printf '"%s"\n' "${PATH%%:*}/gpukit" "$PKG_CONFIG_PATH/gpukit.pc" "$LD_LIBRARY_PATH/libgpukit.so")sh");
+  std::istringstream lines{output};
+  std::string files;
+  std::getline(lines, files);
+  int wanted = 0;
+  for (std::string line; std::getline(lines, line); ++wanted)
+    CHECK_THAT(files, test::Contains(line));
+  CHECK(wanted == 3);
+}
+
 // The test of the wheel compiles the library itself from such a URL, which takes a minute.
 TEST_CASE("it serves as a Meson subproject from a git URL, and its archive has the same files") {
   require_commit("HEAD");

@@ -25,8 +25,8 @@ def test_a_wheel_from_a_git_url_works_in_a_new_environment(tmp_path):
     whole = (ROOT / ".git").exists() and not (ROOT / ".git/shallow").exists()
     source = f"git+{ROOT.as_uri()}" if whole else ROOT
     run(sys.executable, "-m", "venv", "new")
-    quickly = "--config-settings=setup-args=-Dbuildtype=plain"
-    run(programs / "pip", "wheel", "--no-deps", quickly, source)
+    quickly = [f"--config-settings=setup-args=-D{o}" for o in ("buildtype=plain", "unity_size=120")]
+    run(programs / "pip", "wheel", "--no-deps", *quickly, source)
     [wheel] = tmp_path.glob("gpukit-*-cp311-abi3-*.whl")
     run(programs / "pip", "install", f"{wheel}[cu13]")
 
