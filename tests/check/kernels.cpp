@@ -184,7 +184,7 @@ TEST_CASE("correct kernels pass in silence, and each of their mutants is found")
   check_kernels(mutated.source, mutated.changes);
 }
 
-TEST_CASE("libcu++'s atomics have their scopes") {
+TEST_CASE("libcu++'s atomics and fences have their scopes") {
   const Checking checking;
   constexpr auto source = R"(
     #if __has_include(<cuda/std/__atomic/scopes.h>)
@@ -196,19 +196,39 @@ TEST_CASE("libcu++'s atomics have their scopes") {
     }
     __global__ void in_block(int* a) { last_reads<cuda::thread_scope_block>(a); }
     __global__ void in_device(int* a) { last_reads<cuda::thread_scope_device>(a); }
+    __global__ void fenced(int* a, int order, int scope) {
+      a[2 + blockIdx.x * 64 + threadIdx.x] = 1;
+      cuda::atomic_thread_fence(cuda::memory_order(order), cuda::thread_scope(scope));
+      if (atomicAdd(a, 1) == gridDim.x * 64 - 1) a[1] = a[2] + a[1 + gridDim.x * 64];
+    }
     #endif
     __global__ void without_toolkit() {})";
   const auto module = gpukit::Module::compile(checking.context, source);
   if (module.kernel_names().size() == 1) SKIP("it needs the libcu++ of CUDA 12.6 or later");
-  const auto run = [&](const char* kernel, unsigned blocks) {
+  const auto run = [&](const char* kernel, unsigned blocks, auto... values) {
     const Buffer a{checking.context, std::vector<int>(200)};
-    checking.stream.launch(module.kernel(kernel), gpukit::grid(blocks).block(64), a);
+    checking.stream.launch(module.kernel(kernel), gpukit::grid(blocks).block(64), a, values...);
     return checking.take_messages();
   };
   CHECK(run("in_device", 2) == "");
   CHECK(run("in_block", 1) == "");
   CHECK_THAT(run("in_block", 2),
              test::Contains("block scope", "source.cu:6", "between the blocks"));
+
+  // As libcu++ numbers them.
+  constexpr int relaxed = 0;
+  constexpr int release = 3;
+  constexpr int system = 0;
+  constexpr int device = 1;
+  constexpr int block = 2;
+  constexpr int thread = 10;
+  CHECK(run("fenced", 2, release, system) == "");
+  CHECK(run("fenced", 2, release, device) == "");
+  CHECK(run("fenced", 1, release, block) == "");
+  CHECK_THAT(run("fenced", 2, release, block),
+             test::Contains("source.cu:12", "between the blocks"));
+  CHECK_THAT(run("fenced", 1, release, thread), test::Contains("source.cu:12"));
+  CHECK_THAT(run("fenced", 1, relaxed, device), test::Contains("source.cu:12"));
 }
 
 TEST_CASE("Clang finds the same") {

@@ -110,6 +110,37 @@ TEST_CASE("GPUKIT_CHECK prints findings, and names the kernels that are not chec
   CHECK_THAT(child.err, test::Contains("not checked", "GPUKIT_COMPILE_CHECK", "all_put: thread"));
 }
 
+TEST_CASE("a kernel is named if another gave it the pointer to its fence, mask or swap") {
+  const auto child = test::run_child({{"GPUKIT_CHECK", "1"}}, [] {
+    const Checking checking;
+    const auto module =
+        gpukit::Module::compile(checking.context, R"(
+      __device__ void fence(int*) { __threadfence(); }
+      __device__ void mask(int*) { __syncwarp(1); }
+      __device__ void swap(int* at) { atomicCAS(at, *at, 1); }
+      __device__ void plain(int* at) { *at = 1; }
+      __device__ void (*chosen)(int*);
+      __device__ int word;
+      __global__ void choose(int i) {
+        chosen = i == 0 ? fence : i == 1 ? mask : i == 2 ? swap : plain;
+        chosen(&word);
+      }
+      template <int> __global__ void call() { chosen(&word); })",
+                                {.kernel_names = {"call<0>", "call<1>", "call<2>", "call<3>"}});
+    for (int i = 0; i < 4; ++i) {
+      const auto one = gpukit::grid(1).block(1);
+      checking.stream.launch(module.kernel("choose"), one, i);
+      checking.stream.launch(module.kernel("call<" + std::to_string(i) + '>'), one);
+    }
+    CHECK(checking.take_messages() == "");
+  });
+  CHECK(child.exit_code == 0);
+  CHECK_THAT(child.err, test::Contains("call<0> could be missed", "call<1> could be missed",
+                                       "call<2> could be missed", "pointer from another kernel"));
+  CHECK_THAT(child.err, !test::Contains("call<3>"));
+  CHECK_THAT(child.err, !test::Contains("choose"));
+}
+
 TEST_CASE_METHOD(Simple, "checked code runs in any context") {
   const gpukit::Context plain{context.device(), GPUKIT_CONTEXT_PRIVATE};
   const gpukit::Buffer<int> counter{plain, std::vector{0}};

@@ -26,7 +26,7 @@ struct Launch {
 
 // One word, in a kernel with fences. Threads are numbered through the grid.
 struct Word final : Launch, check::Viewpoint {
-  Word() : Viewpoint(past, 11) {}
+  Word() : Viewpoint(past, check::has_fences) {}
 
   [[nodiscard]] unsigned thread_of(const Record& record) const {
     return static_cast<unsigned>(record.block() - first_block) * threads + record.thread();
@@ -37,7 +37,7 @@ struct Word final : Launch, check::Viewpoint {
   check::Lead lead_of(const Record& /*earlier*/) override { return check::Lead::none; }
 
   check::Races use(unsigned thread, Action action, unsigned first = 0) {
-    const Record access{first_block + thread / threads, thread % threads, action, 1, 1};
+    const Record access{first_block + thread / threads, thread % threads, action, 1, site};
     check::Races races;
     shadow.for_pages(first, 4 - first, [&](check::Page& page, auto, unsigned from, unsigned end) {
       page.for_cells(from, end, [&](unsigned cell, unsigned, unsigned) {
@@ -62,6 +62,7 @@ struct Word final : Launch, check::Viewpoint {
   }
 
   check::Shadow shadow{4};
+  std::uint32_t site = 1;
   std::function<bool(unsigned)> fenced = [](unsigned) { return false; };
 };
 
@@ -93,6 +94,14 @@ TEST_CASE("a write meets each reader and no other thread, and regular readers ta
     bytes_to_remember([&](unsigned, unsigned) { return random() % odds != 0; });
     bytes_to_remember([&](unsigned, unsigned t) { return t == 7 && random() % 2 == 0; });
   }
+}
+
+TEST_CASE("the readers of a stencil need no crowd") {
+  Word word;
+  const std::int64_t room = word.shadow.room.bytes;
+  for (word.site = 1; word.site <= 3; ++word.site) word.use(word.site, Action::read);
+  CHECK(word.shadow.room.bytes == room);
+  CHECK(word.use(0, Action::write).size() == 3);
 }
 
 TEST_CASE("a cell that has run out of room does not pass a write in silence") {

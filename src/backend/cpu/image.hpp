@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/cpu/check/ordering.hpp"
+#include "backend/cpu/check/traits.hpp"
 #include "image/image.hpp"
 
 namespace gpukit::backend::cpu {
@@ -20,7 +20,7 @@ struct Program {
     std::uint32_t static_shared_bytes = 0;
     std::uint16_t max_threads = 0;
     std::uint8_t prints = 0;
-    check::Ordering ordering = {};  // only if it is compiled for checking
+    check::Traits traits = {};  // only if it is compiled for checking
   };
 
   struct Global {

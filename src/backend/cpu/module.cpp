@@ -93,7 +93,7 @@ class LoadedModule final : public Module {
     const auto& facts = program_.kernels.at(index);
     return std::make_unique<Function>(
         kernel, reinterpret_cast<gpukit_cpu::Run>(pointer_to(code_.base() + facts.run_offset)),
-        facts.prints != 0, facts.ordering,
+        facts.prints != 0, facts.traits,
         FunctionInfo{.parameters = kernel.parameters,
                      .max_threads_per_block = facts.max_threads,
                      .static_shared_bytes = facts.static_shared_bytes,

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "backend/cpu/check/ordering.hpp"
+#include "backend/cpu/check/traits.hpp"
 #include "backend/cpu/runtime/gpukit_cpu/abi.h"
 #include "backend/module.hpp"
 
@@ -16,12 +16,12 @@ class Code;
 
 class Function final : public backend::Function {
  public:
-  Function(compile::Symbol names, gpukit_cpu::Run run, bool prints, check::Ordering ordering,
+  Function(compile::Symbol names, gpukit_cpu::Run run, bool prints, check::Traits traits,
            FunctionInfo info, std::shared_ptr<const check::Code> code)
       : names_(std::move(names)),
         entry_(run),
         prints_(prints),
-        ordering_(ordering),
+        traits_(traits),
         info_(std::move(info)),
         code_(std::move(code)) {}
 
@@ -33,7 +33,7 @@ class Function final : public backend::Function {
   [[nodiscard]] const compile::Symbol& names() const { return names_; }
   [[nodiscard]] gpukit_cpu::Run entry() const { return entry_; }
   [[nodiscard]] bool prints() const { return prints_; }
-  [[nodiscard]] check::Ordering ordering() const { return ordering_; }
+  [[nodiscard]] check::Traits traits() const { return traits_; }
   // Null unless its context checks.
   [[nodiscard]] const std::shared_ptr<const check::Code>& code() const { return code_; }
 
@@ -41,7 +41,7 @@ class Function final : public backend::Function {
   compile::Symbol names_;
   gpukit_cpu::Run entry_;
   bool prints_;
-  check::Ordering ordering_;
+  check::Traits traits_;
   FunctionInfo info_;
   std::shared_ptr<const check::Code> code_;
 };

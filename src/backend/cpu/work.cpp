@@ -70,7 +70,7 @@ Task launch_task(backend::Function& function, const Launch& launch) {
                     arguments.data(),    &health.failed(), shared_bytes, cooperative};
     const auto fail = [&](const std::exception_ptr& failure) { health.fail(failure); };
     if (ticket_of_thread != nullptr) {
-      check::run_checked(*ticket_of_thread, grid, kernel.code(), kernel.ordering(), pointers, fail);
+      check::run_checked(*ticket_of_thread, grid, kernel.code(), kernel.traits(), pointers, fail);
     } else {
       run_grid(grid, fail);
     }

@@ -130,6 +130,14 @@ KERNEL(swap_in_a_loop) {
   } while (old != assumed);
 }
 
+KERNEL(read_then_swap) {
+  if (I >= 64) return;
+  out[I] = *zero;
+  __syncthreads();
+  const int old = *zero;
+  atomicCAS(zero, old, old + 1);  // spare
+}
+
 KERNEL(compaction) {
   if (in[I] % 2 == 0) out[atomicAdd(zero, 1)] = I;
 }

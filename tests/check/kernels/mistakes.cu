@@ -99,6 +99,39 @@ KERNEL(read_beside_atomic) {
     atomicMax(a, I);  // here
 }
 
+// The reads that begin loops of atomicCAS are forgiven, and must not hide another.
+// RACE | atomically updates | which thread (1, 0, 0) read
+KERNEL(read_among_guesses) {
+  if (B != 0 || T > 3) return;
+  int old = 0;
+  if (T == 1) fresh[0] = a[0];  // here
+  if (T != 1) old = a[0];
+  __shfl_sync(15, old, 0);
+  if (T != 1) atomicCAS(a, old, 1);  // here
+}
+
+// RACE | atomically updates | which thread (0, 0, 0) read
+KERNEL(read_before_own_guess) {
+  if (B != 0 || T > 1) return;
+  int old = 0;
+  if (T == 0) fresh[0] = a[0];  // here
+  old = a[0];
+  __shfl_sync(3, old, 0);
+  atomicCAS(a, old, 1);  // here
+}
+
+// RACE | offset 4 of | which thread (5, 0, 0) read
+KERNEL(unfenced_read_among_guesses) {
+  if (B != 0 || T > 31) return;
+  fresh[T] = a[1];  // here
+  if (T != 5) __threadfence();
+  atomicAdd(a, 1);
+  while (atomicAdd(a, 0) != 32) continue;
+  const int old = a[1];
+  __shfl_sync(~0U, old, 0);
+  atomicCAS(a + 1, old, 1);  // here
+}
+
 // RACE | block scope
 KERNEL(block_scope) {
   atomicAdd_block(a, 1);  // here

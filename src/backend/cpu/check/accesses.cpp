@@ -289,6 +289,7 @@ void Watcher::atomic(Span span, unsigned how, const void* site) {
   const Read& read = reads_[six_bit_hash(span.begin)];
   if ((how & gpukit_cpu::atomic_swaps) != 0 && read.address == span.begin &&
       read.thread == thread_ && std::exchange(noted_guess_, read.site) != read.site) {
+    expect(has_swaps);
     code_.note_guess(read.site);
   }
   wait_turn(span.begin, spin_weight);
@@ -355,7 +356,7 @@ void Watcher::connect(gpukit_cpu::Hooks& hooks) {
   hooks.fence = [](bool in_block) {
     enter([&](Watcher& self) {
       self.settle();
-      self.expect(Ordering::fences);
+      self.expect(has_fences);
       self.order_.fence(self.thread_, in_block);
     });
   };

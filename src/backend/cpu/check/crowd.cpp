@@ -1,5 +1,6 @@
 #include "backend/cpu/check/crowd.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <tuple>
 
@@ -44,12 +45,23 @@ void merge_neighbours(std::vector<T>& all, const Key& key, const Take& take) {
 
 }  // namespace
 
-Viewpoint::Viewpoint(const Past& past, unsigned reach_)
-    : reach(reach_),
-      blocks_in_row(past.run()->blocks[0]),
+Viewpoint::Viewpoint(const Past& past, Traits traits)
+    : blocks_in_row(past.run()->blocks[0]),
       settled_blocks(past.settled()),
       first_block(past.run()->first),
-      block_count(past.run()->count) {}
+      block_count(past.run()->count) {
+  heed(traits);
+}
+
+bool Viewpoint::heed(Traits traits) {
+  const std::pair before{reach, swaps_};
+  const Record origin;
+  if ((traits & has_masks) != 0)
+    reach = std::max(reach, origin.distance({0, 31, Action::none, 0, 0}));
+  if ((traits & has_fences) != 0) reach = Record::between_blocks;
+  if ((traits & has_swaps) != 0) swaps_ = true;
+  return before != std::pair{reach, swaps_};
+}
 
 template <class Test>
 bool Crowd::Group::all_of(const Test& test) const {
@@ -116,24 +128,33 @@ void Crowd::compact(std::uint32_t row) {
       [row](Group& a, const Group& b) { return a.take_blocks(b, row); });
 }
 
-bool Crowd::add(const Record& record, bool replaces, Viewpoint& view, Room& room) {
+bool Crowd::add(const Record& record, const Record& present, Viewpoint& view, Room& room) {
   only_block_ = groups_.empty() || only_block_ == record.block() ? record.block() : 0;
-  leads_ = 0;
+  const auto change_last = [this] {
+    leaders_ = std::min(leaders_, static_cast<std::uint32_t>(groups_.size() - 1));
+  };
   const Group group{{record.block(), 0, record.action(), record.time(), record.site()},
                     1U << record.thread() % lanes_in_warp,
                     1U << record.thread() / lanes_in_warp};
-  if (!groups_.empty() && groups_.back().take_lanes(group)) return true;
+  if (!groups_.empty() && groups_.back().take_lanes(group)) {
+    change_last();
+    return true;
+  }
   // The last is likely to be complete.
   if (groups_.size() > 1 && (groups_.end()[-2].take_warps(groups_.back()) ||
                              groups_.end()[-2].take_blocks(groups_.back(), view.blocks_in_row))) {
     groups_.pop_back();
+    change_last();
   }
 
   if (groups_.size() == groups_.capacity()) {
     if (is_used_up(room)) return false;
+    leaders_ = 0;
     std::erase_if(groups_, [&](const Group& old) {
       const auto leads = [&](const Record& one) { return view.lead_of(one) != Lead::none; };
-      return replaces && (old.last_block() < view.settled_blocks || old.all_of(leads));
+      if (record.action() != present.action()) return false;
+      return old.last_block() < view.settled_blocks ||
+             (view.can_replace(old.first, present) && old.all_of(leads));
     });
     compact(view.blocks_in_row);
     // With a third free, the next compaction is far enough off to pay for itself.
@@ -147,45 +168,61 @@ bool Crowd::add(const Record& record, bool replaces, Viewpoint& view, Room& room
   return true;
 }
 
-void Crowd::meet(const Record& access, Viewpoint& view, Races& races) {
-  if (groups_.empty()) return;
+std::vector<Record> Crowd::meet(const Record& access, Viewpoint& view, Races& races) {
+  if (groups_.empty()) return {};
   const Action action = groups_.front().first.action();
-  if (!conflict(access.action(), action, access.block() == only_block_)) return;
-  const bool searched = leads_ == access.block() || (leads_run_ && view.is_of_run(leads_));
+  if (!conflict(access.action(), action, access.block() == only_block_)) return {};
+  if (leads_ != access.block() && !(leads_run_ && view.is_of_run(leads_))) leaders_ = 0;
   // Two stores may yet turn out to be of one value, which is no race.
   const bool stores = is_store(action) && is_store(access.action());
+  // And a read to be a guess, so its race does not settle the rest.
+  const bool may_guess = is_read_and_atomic(groups_.front().first, access);
+
+  Lead least = leaders_ == 0 || leads_run_ ? Lead::on_run : Lead::on_block;
+  const auto is_harmless = [&](const Record& earlier) {
+    const Lead lead = view.lead_of(earlier);
+    least = std::min(least, lead);
+    if (lead != Lead::none || !conflict(access, earlier)) return true;
+    const Relation relation = view.relate(earlier);
+    if (relation != Relation::ordered) races.emplace_back(earlier, relation);
+    return relation == Relation::ordered;
+  };
+  std::vector<Record> taken;
   bool raced = false;
-  if (!searched) {
-    Lead least = Lead::on_run;
-    const auto is_harmless = [&](const Record& earlier) {
-      const Lead lead = view.lead_of(earlier);
-      least = std::min(least, lead);
-      if (lead != Lead::none || !conflict(access, earlier)) return true;
-      const Relation relation = view.relate(earlier);
-      if (relation != Relation::ordered) races.emplace_back(earlier, relation);
-      return relation == Relation::ordered;
-    };
-    for (const Group& group : groups_) {
-      if (group.last_block() >= view.settled_blocks && !group.all_of(is_harmless)) raced = true;
-      if (raced && stores) return;
-    }
-    leads_ = least != Lead::none ? access.block() : 0;
+  for (std::size_t i = groups_.size(); i-- > leaders_;) {
+    Group& group = groups_[i];
+    const Lead before = least;
+    if (group.last_block() < view.settled_blocks || group.all_of(is_harmless)) continue;
+    if (stores) return {};
+    raced = !may_guess;
+    if (raced) continue;
+    group.all_of([&](const Record& read) {
+      taken.emplace_back(read.block(), read.thread(), Action::raced_read, read.time(), read.site());
+      return true;
+    });
+    group = groups_.back();
+    groups_.pop_back();
+    least = before;
+  }
+  if (least != Lead::none) {
+    leads_ = access.block();
     leads_run_ = least == Lead::on_run;
+    leaders_ = static_cast<std::uint32_t>(groups_.size());
   }
   if (raced || is_plain_write(access.action())) clear();
+  return taken;
 }
 
 void Crowd::clear() {
   groups_.clear();
-  leads_ = 0;
+  leaders_ = 0;
 }
 
-void Crowds::add(unsigned cell, const Record& record, Action present, Viewpoint& view) {
+void Crowds::add(unsigned cell, const Record& record, const Record& present, Viewpoint& view) {
   Kind& kind = by_action_[static_cast<std::size_t>(record.action())];
   kinds_ |= only(record.action());
   if (kind.cells.empty() && take_from(room_, cells_ * sizeof(Crowd))) kind.cells.resize(cells_);
-  const bool added =
-      !kind.cells.empty() && kind.cells[cell].add(record, record.action() == present, view, room_);
+  const bool added = !kind.cells.empty() && kind.cells[cell].add(record, present, view, room_);
   if (!added && record.block() > kind.lost.block()) kind.lost = record;
 }
 
@@ -193,7 +230,11 @@ Races Crowds::meet(unsigned cell, const Record& access, Actions raced, Viewpoint
   Races races;
   for_bits(kinds_ & ~raced, [&](unsigned action) {
     Kind& kind = by_action_[action];
-    if (!kind.cells.empty()) kind.cells[cell].meet(access, view, races);
+    if (!kind.cells.empty()) {
+      // The atomic stands for those that lead it, since it too conflicts with plain writes.
+      for (const Record& read : kind.cells[cell].meet(access, view, races))
+        add(cell, read, read, view);
+    }
     if (!kind.lost.empty() && kind.lost.block() >= view.settled_blocks &&
         conflict(access.action(), kind.lost.action(), false)) {
       races.emplace_back(kind.lost, Relation::unknown);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/cpu/check/record.hpp"
+#include "backend/cpu/check/traits.hpp"
 
 namespace gpukit::backend::cpu::check {
 
@@ -28,16 +29,22 @@ enum class Lead : std::uint8_t { none, on_block, on_run };
 // How the past looks to the access that is being recorded.
 class Viewpoint {
  public:
-  Viewpoint(const Past& past, unsigned reach_);
+  Viewpoint(const Past& past, Traits traits);
 
   virtual Relation relate(const Record& earlier) = 0;
   virtual Lead lead_of(const Record& earlier) = 0;
   [[nodiscard]] bool is_of_run(std::uint64_t block) const {
     return block - first_block < block_count;
   }
+  // Whether an access of the same kind can take the earlier one's place. A read may yet prove to be
+  // a guess (see Code), and so cannot stand for one of other code.
+  [[nodiscard]] bool can_replace(const Record& earlier, const Record& access) const {
+    return !swaps_ || earlier.action() != Action::read || earlier.site() == access.site() ||
+           earlier.block() < settled_blocks;
+  }
 
   // Up to this Record::distance(), the run can order just some of the threads before another.
-  unsigned reach;
+  unsigned reach = 0;
   const std::uint32_t blocks_in_row;
   const std::uint64_t settled_blocks;  // as in Past
   const std::uint64_t first_block;     // of the run
@@ -45,6 +52,11 @@ class Viewpoint {
 
  protected:
   ~Viewpoint() = default;
+  // Returns whether that makes it remember more.
+  bool heed(Traits traits);
+
+ private:
+  bool swaps_ = false;
 };
 
 // How many more bytes the crowds of one range of memory may take.
@@ -57,11 +69,12 @@ using Races = std::vector<std::pair<Record, Relation>>;
 // Accesses of one kind to one cell.
 class Crowd {
  public:
-  // False if there is no room. `replaces` says that the present access is of the same kind, and so
-  // stands for those that lead it.
-  bool add(const Record& record, bool replaces, Viewpoint& view, Room& room);
-  // Adds some of those that the access races with, if there are any.
-  void meet(const Record& access, Viewpoint& view, Races& races);
+  // False if there is no room. If the `present` access is of the same kind, it stands for those
+  // that lead it.
+  bool add(const Record& record, const Record& present, Viewpoint& view, Room& room);
+  // Adds some of those that the access races with, if there are any. Returns the reads that an
+  // atomic has taken out, so that the next need not search them.
+  std::vector<Record> meet(const Record& access, Viewpoint& view, Races& races);
   void clear();
   [[nodiscard]] std::size_t bytes() const { return groups_.capacity() * sizeof(Group); }
 
@@ -88,8 +101,9 @@ class Crowd {
 
   std::vector<Group> groups_;
   std::uint64_t only_block_ = 0;  // 0 if they are of several
-  std::uint64_t leads_ = 0;       // a block that they all lead
+  std::uint64_t leads_ = 0;       // a block that the first `leaders_` groups lead
   bool leads_run_ = false;        // and the rest of its run
+  std::uint32_t leaders_ = 0;
 };
 
 // Those of one page.
@@ -97,12 +111,12 @@ class Crowds {
  public:
   Crowds(unsigned cells, Room& room) : cells_(cells), room_(room) {}
 
-  // `present` is what the access does that pushes the record out.
-  void add(unsigned cell, const Record& record, Action present, Viewpoint& view);
+  // `present` is the access that pushes the record out.
+  void add(unsigned cell, const Record& record, const Record& present, Viewpoint& view);
   // The access is known to race with others of the kinds in `raced`, which so need no search.
   [[nodiscard]] bool may_race(Action action, Actions raced) const {
-    return (kinds_ & ~raced & ~(is_read(action) ? only(Action::read) | only(Action::poll) : 0)) !=
-           0;
+    constexpr Actions reads = only(Action::read) | only(Action::poll) | only(Action::raced_read);
+    return (kinds_ & ~raced & ~(is_read(action) ? reads : 0)) != 0;
   }
   Races meet(unsigned cell, const Record& access, Actions raced, Viewpoint& view);
 

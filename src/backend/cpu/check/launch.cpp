@@ -61,15 +61,15 @@ std::vector<Pointer> pointers_of(std::span<const compile::Parameter> parameters,
   return pointers;
 }
 
-void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code,
-                 Ordering ordering, std::span<const Pointer> pointers,
+void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code, Traits traits,
+                 std::span<const Pointer> pointers,
                  const std::function<void(std::exception_ptr)>& on_failure) {
   const bool instrumented = code->hooks() != nullptr;
   Watched launch{{ticket, {std::string{grid.kernel}, std::move(code), grid.blocks, grid.threads}},
                  windows_of(pointers),
                  grid.shared_bytes,
                  ticket.findings->same_value(),
-                 ordering,
+                 traits,
                  std::vector<Watched::Store>(most_threads_for(grid))};
   if (instrumented) {
     grid.halted = &launch.halted;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "backend/cpu/block.hpp"
-#include "backend/cpu/check/ordering.hpp"
 #include "backend/cpu/check/suspicion.hpp"
+#include "backend/cpu/check/traits.hpp"
 #include "backend/queue.hpp"
 
 namespace gpukit::backend::cpu::check {
@@ -26,8 +26,8 @@ std::vector<Pointer> pointers_of(std::span<const compile::Parameter> parameters,
                                  const Launch& launch);
 
 // Does what run_grid() does, and adds the findings to the ticket's.
-void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code,
-                 Ordering ordering, std::span<const Pointer> pointers,
+void run_checked(const Ticket& ticket, Grid grid, std::shared_ptr<const Code> code, Traits traits,
+                 std::span<const Pointer> pointers,
                  const std::function<void(std::exception_ptr)>& on_failure);
 
 // Checks the rows of one copy or fill against the work of other streams.

@@ -10,7 +10,8 @@ namespace gpukit::backend::cpu::check {
 enum class Action : std::uint8_t {
   none,
   read,
-  poll,  // a volatile read, or an atomic load
+  poll,        // a volatile read, or an atomic load
+  raced_read,  // a read whose race with an atomic has been noted
   write,
   blank,        // a copy of bytes that nothing wrote
   overwritten,  // a write whose value a later one has changed
@@ -20,7 +21,7 @@ enum class Action : std::uint8_t {
 };
 
 constexpr bool is_read(Action action) {
-  return action == Action::read || action == Action::poll;
+  return action >= Action::read && action <= Action::raced_read;
 }
 
 constexpr bool is_plain_write(Action action) {
@@ -48,9 +49,11 @@ class Record {
   [[nodiscard]] std::uint32_t site() const { return site_; }  // an offset in its module
 
   [[nodiscard]] bool same_thread(const Record& other) const { return (who_ ^ other.who_) < 16; }
+  static constexpr unsigned between_blocks = 11;
   // Grows with the smallest aligned group of threads that holds both.
   [[nodiscard]] unsigned distance(const Record& other) const {
-    return std::min(11U, static_cast<unsigned>(std::bit_width((who_ ^ other.who_) >> 4)));
+    return std::min(between_blocks,
+                    static_cast<unsigned>(std::bit_width((who_ ^ other.who_) >> 4)));
   }
 
  private:
@@ -67,6 +70,7 @@ constexpr bool conflict(Action x, Action y, bool in_one_block) {
     const Action other = x == Action::overwritten ? y : x;
     return is_store(other) || is_plain_write(other);
   }
+  if (x == Action::raced_read || y == Action::raced_read) return std::max(x, y) < Action::atomic;
   if (is_plain_write(x) || is_plain_write(y) || x == Action::read || y == Action::read) return true;
   return (x == Action::block_atomic || y == Action::block_atomic) && !in_one_block;
 }

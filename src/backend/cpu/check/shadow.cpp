@@ -33,7 +33,7 @@ void Page::reshape(unsigned shift, unsigned depth) {
   depth_ = static_cast<std::uint8_t>(depth);
 }
 
-Record& Page::make_room(unsigned cell, Action action, Viewpoint& view, Room& room) {
+Record& Page::make_room(unsigned cell, const Record& access, Viewpoint& view, Room& room) {
   if (depth_ < most_records) {
     reshape(shift_, depth_ + 1U);
     return records(cell).back();
@@ -42,7 +42,7 @@ Record& Page::make_room(unsigned cell, Action action, Viewpoint& view, Room& roo
   Record& oldest = *std::ranges::min_element(records(cell), {}, [](const Record& record) {
     return std::pair{!is_read(record.action()), record.block()};
   });
-  crowds(room).add(cell, oldest, action, view);
+  crowds(room).add(cell, oldest, access, view);
   return oldest;
 }
 

@@ -6,6 +6,8 @@
 // and the one farthest from it, in the hierarchy of warps and blocks. A barrier of a whole warp,
 // block or grid that orders both before some thread also orders those between. A fence or a barrier
 // of some lanes may not, so in a kernel that has one, those between join the cell's Crowd.
+//
+// In a kernel with an atomicCAS, each place in the code has a kind of read to itself.
 #pragma once
 
 #include <algorithm>
@@ -70,7 +72,7 @@ class Page {
   void wait_for_lock();
   void cut(unsigned first, unsigned end);
   void reshape(unsigned shift, unsigned depth);
-  Record& make_room(unsigned cell, Action action, Viewpoint& view, Room& room);
+  Record& make_room(unsigned cell, const Record& access, Viewpoint& view, Room& room);
   Crowds& crowds(Room& room);
 
   std::unique_ptr<Record[]> records_;
@@ -105,7 +107,7 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
       place = &earlier;
       continue;
     }
-    const bool alike = earlier.action() == action;
+    const bool alike = earlier.action() == action && view.can_replace(earlier, access);
     const bool conflicts = conflict(action, earlier.action(), access.block() == earlier.block());
     if (!conflicts && !alike) continue;
     const Relation relation = relate(earlier);
@@ -113,7 +115,7 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
       // An atomic of block scope by a neighbour would conflict with that one, and not with this.
       if (alike && action >= Action::signal && earlier.block() != access.block() &&
           view.lead_of(earlier) < Lead::on_block) [[unlikely]] {
-        crowds(room).add(cell, earlier, action, view);
+        crowds(room).add(cell, earlier, access, view);
       }
       if (is_store(action) && is_store(earlier.action()) && earlier.site() != access.site() &&
           view.is_of_run(earlier.block())) {
@@ -127,9 +129,14 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
     }
     if (conflicts) {
       race(earlier, relation);
-      raced |= only(earlier.action());
+      // That read may be forgiven, as a guess.
+      if (!is_read_and_atomic(earlier, access)) raced |= only(earlier.action());
     }
     if (!alike || relation != Relation::same_work) continue;
+    // Reads by other code, as in a stencil, take less room here than in a crowd.
+    if (action == Action::read && view.reach == Record::between_blocks &&
+        earlier.site() != access.site())
+      continue;
     if (peer == nullptr) {
       peer = &earlier;
       continue;
@@ -138,10 +145,10 @@ bool Page::add(unsigned cell, const Record& access, Viewpoint& view, Room& room,
     const unsigned to_earlier = access.distance(earlier);
     place = to_peer < to_earlier ? std::exchange(peer, &earlier) : &earlier;
     if (std::max(to_peer, to_earlier) <= view.reach) [[unlikely]]
-      crowds(room).add(cell, *place, action, view);
+      crowds(room).add(cell, *place, access, view);
     *place = {};
   }
-  (place != nullptr ? *place : make_room(cell, action, view, room)) = access;
+  (place != nullptr ? *place : make_room(cell, access, view, room)) = access;
 
   if (crowds_ && crowds_->may_race(action, raced)) [[unlikely]] {
     for (const auto& [earlier, relation] : crowds_->meet(cell, access, raced, view))

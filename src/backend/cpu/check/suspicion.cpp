@@ -154,8 +154,9 @@ std::vector<Finding> Suspicions::findings() const {
   }
   if (!surprising_.empty()) {
     support::warn(
-        "a race in {} could be missed, since it reaches a fence or a __syncwarp only through a "
-        "pointer from another kernel; keep that function's address in a __device__ variable's "
+        "a race in {} could be missed, since it reaches a fence, a __syncwarp or an atomicCAS only "
+        "through a pointer from another kernel; keep that function's address in a __device__ "
+        "variable's "
         "initial value too",
         surprising_);
   }

@@ -22,12 +22,6 @@ std::uint64_t distance_between(const Span& span, std::uint64_t address) {
   return address < span.begin ? span.begin - address : address - std::min(address, span.end());
 }
 
-unsigned reach_of(Ordering ordering) {
-  const Record origin;
-  if (ordering == Ordering::fences) return origin.distance({1, 0, Action::none, 0, 0});
-  return ordering == Ordering::masks ? origin.distance({0, 31, Action::none, 0, 0}) : 0;
-}
-
 void fill_with_poison(const Span& span) {
   std::memset(pointer_to(span.begin), poison, span.size);
 }
@@ -35,7 +29,7 @@ void fill_with_poison(const Span& span) {
 }  // namespace
 
 Watcher::Watcher(Watched& launch, BlockRunner& runner)
-    : Viewpoint(launch.past, reach_of(launch.ordering)),
+    : Viewpoint(launch.past, launch.traits),
       launch_(launch),
       runner_(runner),
       past_(launch.past),
@@ -141,15 +135,13 @@ bool Watcher::may_spin(std::chrono::steady_clock::duration time) {
 }
 
 void Watcher::open_warp_barrier(unsigned warp, std::uint32_t mask, std::uint32_t present) {
-  if (mask != ~0U) expect(Ordering::masks);
+  if (mask != ~0U) expect(has_masks);
   order_.warp_barrier(warp, mask, present);
 }
 
 // The compiler saw all that the kernel calls, unless another kernel gave it a function's address.
-void Watcher::expect(Ordering ordering) {
-  if (ordering <= launch_.ordering || reach >= reach_of(ordering)) return;
-  reach = reach_of(ordering);
-  suspicions_.note_surprise(run_.name);
+void Watcher::expect(Traits trait) {
+  if (heed(trait)) suspicions_.note_surprise(run_.name);
 }
 
 void Watcher::touch(SharedArray& array) {

@@ -15,9 +15,9 @@
 
 #include "backend/cpu/block.hpp"
 #include "backend/cpu/check/block_order.hpp"
-#include "backend/cpu/check/ordering.hpp"
 #include "backend/cpu/check/skipped_barriers.hpp"
 #include "backend/cpu/check/suspicion.hpp"
+#include "backend/cpu/check/traits.hpp"
 #include "backend/cpu/check/traps.hpp"
 
 namespace gpukit::backend::cpu::check {
@@ -41,7 +41,7 @@ struct Watched {
   std::vector<Window> windows;
   std::uint32_t shared_bytes;
   bool same_value;
-  Ordering ordering;
+  Traits traits;
   std::vector<Store> stores;  // one for each watcher
 
   std::atomic<std::size_t> watchers = 0;
@@ -126,7 +126,7 @@ class Watcher final : public BlockWatcher, private Viewpoint {
   void touch(SharedArray& array);
   const Window* open_window(Span span, const Record& access);
   void end_thread();
-  void expect(Ordering ordering);
+  void expect(Traits trait);
   bool release(std::uint64_t address, const void* site);
   void misaligned(std::uint64_t address, std::uint64_t alignment, Action action, const void* site);
   void outside_object(std::uint64_t address, Action action, const void* site);

@@ -38,10 +38,11 @@ std::string type_name_in(const Symbol& symbol) {
 }
 
 // Each of the compiler's atomics but a load can be a fence too.
-check::Ordering ordering_of(const Symbol& symbol) {
+check::Traits traits_of(const Symbol& symbol) {
   const auto name = symbol.name;
-  if (name.starts_with("__tsan_atomic") && !name.ends_with("_load")) return check::Ordering::fences;
-  return name == "gpukit_cpu_part_of_warp" ? check::Ordering::masks : check::Ordering::barriers;
+  if (name.starts_with("__tsan_atomic") && !name.ends_with("_load")) return check::has_fences;
+  if (name == "gpukit_cpu_will_swap") return check::has_swaps;
+  return name == "gpukit_cpu_part_of_warp" ? check::has_masks : check::Traits{};
 }
 
 class Describer {
@@ -77,7 +78,7 @@ class Describer {
   // Any kernel may be given the functions that a variable or a virtual table points to.
   void add_table(const Symbol& symbol) {
     for (const Symbol* used : object_.reachable_from(symbol)) {
-      through_pointers_ = std::max(through_pointers_, ordering_of(*used));
+      through_pointers_ |= traits_of(*used);
     }
   }
 
@@ -130,7 +131,7 @@ class Describer {
     for (const Symbol* used : object_.reachable_from(run)) {
       if (used->type == STT_TLS && is_users(*used)) shared_bytes += used->size;
       if (used->name == "printf") facts.prints = 1;
-      facts.ordering = std::max(facts.ordering, ordering_of(*used));
+      facts.traits |= traits_of(*used);
       if (used->name.starts_with("_ZN10gpukit_cpu12thread_limit")) {
         facts.max_threads = static_cast<std::uint16_t>(
             std::min<unsigned>(facts.max_threads, object_.read<unsigned>(*used)));
@@ -159,7 +160,7 @@ class Describer {
   std::string linked_bytes_;
   Object linked_;
   Program program_;
-  check::Ordering through_pointers_ = check::Ordering::barriers;
+  check::Traits through_pointers_ = 0;
 };
 
 }  // namespace

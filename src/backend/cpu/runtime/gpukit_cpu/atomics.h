@@ -40,6 +40,7 @@ inline float atomic_sum(float* address, float a, float b) {
 template <bool swaps = false, class T, class Operation, class Idle>
 GPUKIT_CPU_AT_CALLER inline T atomically(T* address, unsigned how, Operation operation, Idle idle) {
 #ifdef __GPUKIT_CHECK__
+  if (swaps) will_swap();
   before_atomic(address, sizeof(T), how | (swaps ? atomic_swaps : 0));
   const T old = unchecked(operation);
   return use(address, old, (swaps || ((how & atomic_stores) != 0 && old == 0)) && !idle(old));

@@ -137,7 +137,7 @@ GPUKIT_CPU_HEAP(_Znam, _ZdaPv)
 GPUKIT_CPU_RELEASE(_ZdlPvm)
 GPUKIT_CPU_RELEASE(_ZdaPvm)
 
-GPUKIT_CPU_ENTRY(void, __tsan_atomic_thread_fence, int) { GPUKIT_CPU_CALL(fence, false); __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+GPUKIT_CPU_ENTRY(void, __tsan_atomic_thread_fence, int order) { if (order != __ATOMIC_RELAXED) GPUKIT_CPU_CALL(fence, false); __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 GPUKIT_CPU_ENTRY(void, __tsan_atomic_signal_fence, int) { GPUKIT_CPU_CALL(fence, true); }
 
 // The compiler's own atomics, which libcu++ and the guards of static variables use.
@@ -226,7 +226,11 @@ GPUKIT_CPU_ENTRY(void, __ubsan_handle_divrem_overflow, void*, void*, void*) {
   GPUKIT_CPU_CALL(divided_by_zero, GPUKIT_CPU_CALLER);
 }
 
-// The library looks for the kernels that may call this.
+// The library looks for the kernels that may call these.
+void will_swap() __asm__("gpukit_cpu_will_swap");
+GPUKIT_CPU_UNCHECKED void will_swap() {
+  __asm__ volatile("");
+}
 void part_of_warp() __asm__("gpukit_cpu_part_of_warp");
 GPUKIT_CPU_UNCHECKED void part_of_warp() {
   __asm__ volatile("");
