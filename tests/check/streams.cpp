@@ -81,6 +81,7 @@ TEST_CASE_METHOD(Streams, "streams may share what they only read, and update ato
 TEST_CASE_METHOD(Streams, "a write must wait for each of many streams that read") {
   constexpr std::size_t count = 24;
   std::vector<gpukit::Stream> readers;
+  readers.reserve(count);
   for (std::size_t i = 0; i < count; ++i)
     readers.emplace_back(context, gpukit::StreamOptions{.name = "reader " + std::to_string(i)});
   const auto copies = zeros(count, "copies");
